@@ -1,0 +1,19 @@
+"""The suites. Each is a module that prints nothing and fits the Suite protocol."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Protocol
+
+from ..markdown import Table
+from ..measure import Bench
+from . import cpu, memory, size
+
+
+class Suite(Protocol):
+    @property
+    def WORKLOADS(self) -> Collection[str]:
+        """The names that --workload selects from."""
+
+    def measure(self, bench: Bench, names: Sequence[str]) -> Table: ...
+
+
+SUITES: Mapping[str, Suite] = {"cpu": cpu, "size": size, "memory": memory}
