@@ -1,0 +1,12 @@
+# bin/iotrail, and the archive of all that it does apart from parsing its command line.
+find_sources(tool_sources src/model/*.c src/analysis/*.c src/analysis/*/*.c src/export/*.c)
+add_library(tools STATIC ${tool_sources})
+target_link_libraries(tools PUBLIC core m)
+
+find_sources(command_sources src/cli/*.c)
+add_executable(iotrail ${command_sources})
+target_link_libraries(iotrail PRIVATE tools)
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+target_compile_definitions(iotrail PRIVATE TRACER_FROM_BIN="${bin_to_lib}/libiotrail.so")
+
+install(TARGETS iotrail)

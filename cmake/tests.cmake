@@ -1,0 +1,17 @@
+# Each tests/unit/test_*.c is one cmocka program. The other files there serve them all.
+enable_testing()
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+find_sources(unit_tests tests/unit/test_*.c)
+find_sources(unit_support tests/unit/*.c)
+list(REMOVE_ITEM unit_support ${unit_tests})
+add_library(unit_support STATIC ${unit_support})
+target_link_libraries(unit_support PUBLIC tools PkgConfig::CMOCKA)
+
+foreach(source ${unit_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+    target_link_libraries(${name} PRIVATE unit_support)
+    add_test(NAME ${name} COMMAND ${name})
+endforeach()

@@ -1,0 +1,21 @@
+# libiotrail.so. It needs libc alone: zstd is linked in and hidden from the program's own copy.
+find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
+include_directories(SYSTEM ${ZSTD_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+
+find_sources(writing_sources src/base/*.c src/format/*.c src/store/*.c src/calls/layers.c)
+list(FILTER writing_sources EXCLUDE REGEX "/decoder\\.c$")
+find_sources(tracer_sources src/tracer/*.c src/tracer/*.S src/tracer/layers/*.c)
+
+add_library(tracer SHARED ${writing_sources} ${tracer_sources} ${generated_wrappers}
+                          ${generated}/functions.c)
+add_dependencies(tracer generate)
+set_target_properties(tracer PROPERTIES OUTPUT_NAME iotrail C_VISIBILITY_PRESET hidden)
+target_compile_options(tracer PRIVATE -U_FORTIFY_SOURCE -fno-stack-protector -ffunction-sections)
+target_link_libraries(tracer PRIVATE ${ZSTD_ARCHIVE})
+# Binding at once keeps the loader out of signal handlers and off small stacks.
+target_link_options(tracer PRIVATE
+    LINKER:--exclude-libs,ALL,--gc-sections,-z,now,-z,defs,-z,nodelete,-Bsymbolic-functions)
+
+install(TARGETS tracer)

@@ -1,0 +1,11 @@
+/* Compiler hints, under short names. */
+#pragma once
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* Orders memory accesses as this thread's signal handlers, and its sudden death, see them. */
+#define compiler_barrier() __asm__ volatile("" ::: "memory")

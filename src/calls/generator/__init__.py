@@ -1,0 +1,1 @@
+"""Turns the tables of src/calls into wrappers, signatures and names of constants."""

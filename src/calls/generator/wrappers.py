@@ -1,0 +1,142 @@
+"""Writes the C function that stands in front of each row's."""
+
+from .table import Parameter, Row, Table
+
+# The C type of a row's last parameter if the function is variadic. The real function is then the
+# one that the row `calls`, which takes a va_list.
+VARIADIC = "..."
+
+
+def declarations(parameters: list[Parameter]) -> list[str]:
+    return [f"{'va_list' if p.c_type == VARIADIC else p.c_type} {p.name}" for p in parameters]
+
+
+def real_call(table: Table, row: Row) -> tuple[list[str], str]:
+    """The lines that find the real function, and the expression that calls it."""
+    target = row.expressions.get("calls", row.identifier)
+    types = ", ".join(declarations(row.parameters)) or "void"
+    missing = row.expressions.get("missing", "")
+    lines = [
+        f"{row.c_result} (*real)({types}) = {table.resolver.replace('$id', 'FN_' + target)};",
+        f"if (unlikely(!real)) return {missing};",
+    ]
+    return lines, f"real({', '.join(p.name for p in row.parameters)})"
+
+
+def statements(row: Row, moment: str) -> list[str]:
+    return [statement + ";" for statement in row.statements.get(moment, [])]
+
+
+def recording(row: Row, invoke: list[str], failed: str, error: str) -> list[str]:
+    words = [each for each in row.fields if not each.is_blob]
+    blobs = [each for each in row.fields if each.is_blob]
+    suffix = "_inline" if "hot" in row.options else ""
+
+    lines = statements(row, "before")
+    initial = (f"(int64_t)({each.before})" if each.before else "NO_VALUE" for each in words)
+    lines.append(f"int64_t words[] = {{{', '.join(initial)}}};")
+    if blobs:
+        lines.append(f"struct argument blobs[] = {{{', '.join(str(b.before) for b in blobs)}}};")
+    values = f"(struct values){{words, {len(words)}, {'blobs' if blobs else 'NULL'}, {len(blobs)}}}"
+    lines += [f"call_begin{suffix}(&call, {values});", *statements(row, "begun"), *invoke]
+    lines += [
+        f"bool failed = {failed};",
+        f"call_returned(&call, failed, unlikely(failed) ? {error} : 0);",
+        *statements(row, "after"),
+    ]
+    for index, word in enumerate(words):
+        if word.after:
+            condition = "" if word.after_failure else "if (!call.failed) "
+            lines.append(f"{condition}words[{index}] = (int64_t)({word.after});")
+    return [*lines, f"call_end{suffix}(&call, {values});", *statements(row, "finally")]
+
+
+def entering(row: Row, caller: str) -> str:
+    layers = row.expressions.get("layers", f"1U << IOTRAIL_LAYER_{row.layer.upper()}")
+    tracks = "true" if "tracks" in row.options else "false"
+    return f"call_enter(&call, FN_{row.identifier}, {layers}, {caller}, STACK, {tracks})"
+
+
+def function(head: str, lines: list[str]) -> str:
+    return "\n".join([head, "{", *("    " + line for line in lines), "}", ""])
+
+
+def item_head(row: Row) -> str:
+    parameters = ["const struct call *parent", *declarations(row.parameters)]
+    return f"void record_{row.identifier}({', '.join(parameters)})"
+
+
+def item(row: Row) -> str:
+    lines = ["struct call call;", f"if (!{entering(row, 'parent->caller')}) return;"]
+    return function(item_head(row), lines + recording(row, [], "parent->failed", "parent->error"))
+
+
+def body_head(row: Row) -> str:
+    parameters = ["uintptr_t caller", *declarations(row.parameters)]
+    return f"{row.c_result} traced_{row.identifier}({', '.join(parameters)})"
+
+
+def body(table: Table, row: Row, is_only_variant: bool) -> str:
+    lines, invocation = real_call(table, row)
+    has_result = row.c_result != "void"
+    lines += ["struct call call;", f"if (!{entering(row, 'caller')}) return {invocation};"]
+    lines += recording(
+        row,
+        [f"{row.c_result} result = {invocation};" if has_result else f"{invocation};"],
+        row.expressions.get("fails", "false"),
+        row.expressions.get("error", "0"),
+    )
+    if has_result:
+        lines.append("return result;")
+    linkage = "ALWAYS_INLINE " if is_only_variant else "static "
+    return function(("" if "internal" in row.options else linkage) + body_head(row), lines)
+
+
+def export(table: Table, variants: list[Row]) -> str:
+    """The exported symbol, which picks the first variant whose `when` holds."""
+    first = variants[0]
+    is_variadic = bool(first.parameters) and first.parameters[-1].c_type == VARIADIC
+    declared = declarations(first.parameters)
+    lines = []
+    for row in variants:
+        arguments = ["CALLER"] + [
+            given.name if given.c_type == wanted.c_type else f"({wanted.c_type}){given.name}"
+            for given, wanted in zip(first.parameters, row.parameters, strict=False)
+        ]
+        invocation = f"traced_{row.identifier}({', '.join(arguments)})"
+        if is_variadic:
+            last, rest = (p.name for p in first.parameters[-2:])
+            declared[-1] = VARIADIC
+            lines += [f"va_list {rest};", f"va_start({rest}, {last});"]
+            lines += [f"{row.c_result} result = {invocation};", f"va_end({rest});"]
+            invocation = "result"
+        condition = f"if ({row.expressions['when']}) " if "when" in row.expressions else ""
+        lines.append(f"{condition}return {invocation};")
+    if "when" in variants[-1].expressions:
+        finding, invocation = real_call(table, first)
+        lines += [*finding, f"return {invocation};"]
+    head = f"{first.c_result} wrap_{first.name}({', '.join(declared) or 'void'})"
+    return f"{head} EXPORTED_AS({first.name});\n" + function(head, lines)
+
+
+def header(table: Table) -> str:
+    """Declares what hand-written code may call."""
+    lines = ["#pragma once", '#include "tracer/libc.h"', "#include <stdarg.h>"]
+    lines += [f'#include "{name}"' for name in table.includes]
+    lines += [item_head(row) + ";" for row in table.rows if "item" in row.options]
+    lines += [body_head(row) + ";" for row in table.rows if "internal" in row.options]
+    return "\n".join(lines) + "\n"
+
+
+def source(table: Table) -> str:
+    parts = [f'#include "generated/{table.name}.h"\n']
+    symbols: dict[str, list[Row]] = {}
+    for row in table.rows:
+        if "item" in row.options:
+            parts.append(item(row))
+        else:
+            symbols.setdefault(row.name, []).append(row)
+    for variants in symbols.values():
+        parts += [body(table, row, len(variants) == 1) for row in variants]
+        parts.append(export(table, variants))
+    return "\n".join(parts)

@@ -1,0 +1,25 @@
+/* What the subcommands share. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
+
+struct command {
+    const char *name;
+    const char *operands; /* as --help shows them */
+    const char *purpose;  /* one line */
+    const char *details;  /* for the end of its --help, or NULL */
+    /* `argv[0]` is the command's name. */
+    int (*main)(const struct command *command, int argc, char **argv);
+};
+
+/* One line on standard error, which should name the cause and the cure. */
+void complain(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Takes the options out of `argv`, and prints the help if asked. `groups` ends with NULL. After a
+ * wrong option it complains and returns false. Strings are best taken as G_OPTION_ARG_FILENAME,
+ * which accepts any bytes in any locale. */
+bool parse_options(const struct command *command, const GOptionEntry *const *groups,
+                   bool stop_at_operand, int *argc, char ***argv);

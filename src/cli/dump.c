@@ -1,0 +1,27 @@
+#include "cli/reading.h"
+#include "export/events.h"
+
+static int dump(struct reading *reading)
+{
+    struct iotrail_cursor *cursor = iotrail_read(reading->traces[0], &reading->filter);
+    put_events(&reading->output, reading->format, reading->traces[0], cursor);
+    iotrail_cursor_close(cursor);
+    return STATUS_DONE;
+}
+
+static int dump_main(const struct command *command, int argc, char **argv)
+{
+    static const struct reading_command reader = {
+        .trace_count = 1,
+        .json_name = "jsonl",
+        .read = dump,
+    };
+    return reading_main(command, &reader, argc, argv);
+}
+
+const struct command dump_command = {
+    .name = "dump",
+    .operands = "TRACE",
+    .purpose = "Print every call, in time order",
+    .main = dump_main,
+};

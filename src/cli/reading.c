@@ -1,0 +1,188 @@
+#include "cli/reading.h"
+
+#include "base/glob.h"
+#include "base/list.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static struct {
+    char **layers, **ops, **functions, **paths, **ranks;
+    char *since, *until, *format;
+} given;
+
+static const GOptionEntry filter_options[] = {
+    {"layer", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.layers, "Only these layers", "posix,hdf5"},
+    {"op", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.ops, "Only these ops", "read,write"},
+    {"func", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.functions, "Only these functions", "GLOB,..."},
+    {"path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.paths,
+     "Only files with this path, base name or directory; may be repeated", "GLOB"},
+    {"rank", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.ranks, "Only these ranks", "0-3,8"},
+    {"since", 0, 0, G_OPTION_ARG_FILENAME, &given.since,
+     "Only calls that begin this long after the start, or later", "TIME"},
+    {"until", 0, 0, G_OPTION_ARG_FILENAME, &given.until,
+     "Only calls that begin earlier than this, such as 1.5 or 200ms", "TIME"},
+    G_OPTION_ENTRY_NULL,
+};
+
+bool parse_duration(const char *text, int64_t *ns)
+{
+    static const struct {
+        const char *name;
+        double ns;
+    } units[] = {{"", 1e9},   {"ns", 1},  {"us", 1e3},   {"µs", 1e3},  {"ms", 1e6},
+                 {"s", 1e9}, {"m", 6e10}, {"min", 6e10}, {"h", 3.6e12}};
+    char *unit;
+    double count = g_ascii_strtod(text, &unit);
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (unit != text && strcmp(unit, units[i].name) == 0 && count >= 0 &&
+            count * units[i].ns < 9e18) {
+            *ns = (int64_t)(count * units[i].ns + 0.5);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool take_time(const char *option, const char *text, int64_t *ns)
+{
+    if (!text || parse_duration(text, ns))
+        return true;
+    complain("%s '%s' is not a time; give seconds from the trace's start, as in 1.5 or 200ms",
+             option, text);
+    return false;
+}
+
+static bool check_layers(const char *patterns)
+{
+    const char *pattern;
+    size_t length;
+    while (list_next(&patterns, ',', &pattern, &length)) {
+        enum iotrail_layer layer = 0;
+        while (layer < IOTRAIL_LAYER_COUNT &&
+               !glob_matches(pattern, length, iotrail_layer_name(layer)))
+            layer++;
+        if (layer == IOTRAIL_LAYER_COUNT) {
+            complain("there is no layer '%.*s'; choose from posix, stdio, mpiio, mpi, hdf5, netcdf, "
+                     "pnetcdf, user, syscall and ctf",
+                     (int)length, pattern);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* An option that is repeated means the same as one with commas. Like all options, it is kept. */
+static const char *joined(char **values)
+{
+    g_autofree char *list = values ? g_strjoinv(",", values) : NULL;
+    return g_intern_string(list);
+}
+
+static bool take_filter(struct iotrail_filter *filter)
+{
+    /* Paths in a trace are absolute, so a relative one may lie beneath any directory. */
+    for (char **path = given.paths; path && *path; path++) {
+        if (strchr(*path, '/') && **path != '/' && **path != '*') {
+            g_autofree char *relative = *path;
+            *path = g_strconcat("*/", relative + (g_str_has_prefix(relative, "./") ? 2 : 0), NULL);
+        }
+    }
+    *filter = (struct iotrail_filter){
+        .layers = joined(given.layers),
+        .ops = joined(given.ops),
+        .functions = joined(given.functions),
+        .paths = (const char *const *)given.paths,
+        .ranks = joined(given.ranks),
+    };
+    if (filter->ranks && !ranks_are_valid(filter->ranks)) {
+        complain("--rank '%s' is not a list of ranks; write it as 0-3,8", filter->ranks);
+        return false;
+    }
+    if ((filter->layers && !check_layers(filter->layers)) ||
+        !take_time("--since", given.since, &filter->since_ns) ||
+        !take_time("--until", given.until, &filter->until_ns))
+        return false;
+    if (given.until && filter->until_ns <= filter->since_ns) {
+        complain("--until %s leaves no time; it must be later than %s", given.until,
+                 given.since ? "--since" : "0");
+        return false;
+    }
+    return true;
+}
+
+static bool take_format(const char *json_name, enum format *format)
+{
+    const char *const names[] = {
+        [FORMAT_TEXT] = "text", [FORMAT_CSV] = "csv", [FORMAT_JSON] = json_name};
+    for (*format = FORMAT_TEXT; *format <= FORMAT_JSON; ++*format)
+        if (!given.format || strcmp(given.format, names[*format]) == 0)
+            return true;
+    complain("there is no format '%s' here; choose text, csv or %s", given.format, json_name);
+    return false;
+}
+
+static bool parse(const struct command *command, const struct reading_command *reader,
+                  struct reading *reading, int argc, char **argv)
+{
+    g_autofree char *formats = g_strconcat("text|csv|", reader->json_name, NULL);
+    const GOptionEntry format_options[] = {
+        {reader->json_name ? "format" : NULL, 0, 0, G_OPTION_ARG_FILENAME, &given.format,
+         "How to print", formats},
+        G_OPTION_ENTRY_NULL,
+    };
+    const GOptionEntry *groups[] = {reader->options, format_options, filter_options, NULL};
+    if (!parse_options(command, groups + !reader->options, false, &argc, &argv))
+        return false;
+    if (argc - 1 != reader->trace_count) {
+        complain("%s; use `iotrail %s %s`",
+                 argc - 1 < reader->trace_count ? "a trace must be named" : "too many operands",
+                 command->name, command->operands);
+        return false;
+    }
+    for (int i = 0; i < reader->trace_count; i++)
+        reading->paths[i] = argv[i + 1];
+    return take_format(reader->json_name, &reading->format) && take_filter(&reading->filter) &&
+           (!reader->check || reader->check());
+}
+
+static bool open_traces(struct reading *reading)
+{
+    for (int i = 0; i < MAX_TRACES && reading->paths[i]; i++) {
+        char *error = NULL;
+        reading->traces[i] = iotrail_open(reading->paths[i], &error);
+        if (!reading->traces[i]) {
+            complain("%s", error);
+            free(error);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void close_traces(struct reading *reading)
+{
+    for (int i = 0; i < MAX_TRACES && reading->traces[i]; i++) {
+        const char *problem;
+        for (size_t j = 0; (problem = iotrail_problem(reading->traces[i], j)); j++)
+            complain("%s%s%s", reading->paths[1] ? reading->paths[i] : "",
+                     reading->paths[1] ? ": " : "", problem);
+        iotrail_close(reading->traces[i]);
+    }
+}
+
+int reading_main(const struct command *command, const struct reading_command *reader, int argc,
+                 char **argv)
+{
+    struct reading reading = {.output = output_to(stdout)};
+    if (!parse(command, reader, &reading, argc, argv))
+        return STATUS_USAGE;
+    int status = open_traces(&reading) ? reader->read(&reading) : STATUS_FAILED;
+    int error = output_close(&reading.output);
+    if (error && error != EPIPE) {
+        complain("cannot write the output: %s", g_strerror(error));
+        status = STATUS_FAILED;
+    }
+    close_traces(&reading);
+    return status;
+}

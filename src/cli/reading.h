@@ -1,0 +1,34 @@
+/* The frame of every command that reads traces: the shared options, opening, and saying what is
+ * missing. */
+#pragma once
+
+#include "cli/command.h"
+#include "export/format.h"
+#include "export/output.h"
+
+#include <iotrail/reader.h>
+
+enum { MAX_TRACES = 2 };
+
+struct reading {
+    struct iotrail_trace *traces[MAX_TRACES];
+    const char *paths[MAX_TRACES];
+    struct iotrail_filter filter;
+    enum format format;
+    struct output output; /* to standard output */
+};
+
+struct reading_command {
+    const GOptionEntry *options; /* its own, or NULL */
+    int trace_count;
+    const char *json_name; /* what --format calls JSON; NULL if it has no --format */
+    /* Checks its own options before any trace is opened, and complains. May be NULL. */
+    bool (*check)(void);
+    int (*read)(struct reading *reading);
+};
+
+int reading_main(const struct command *command, const struct reading_command *reader, int argc,
+                 char **argv);
+
+/* `1.5` is in seconds; `200ms`, `30us`, `5ns`, `2m` and `1h` are understood too. */
+bool parse_duration(const char *text, int64_t *ns);

@@ -1,0 +1,211 @@
+#include "export/arguments.h"
+
+#include "calls/constants.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum style { STYLE_DECIMAL, STYLE_HEX, STYLE_OCTAL, STYLE_BOOL, STYLE_REAL, STYLE_CONSTANTS };
+
+struct shown {
+    enum style style;
+    const struct constant_group *constants;
+    char *label; /* with its punctuation; NULL if this is no argument */
+    size_t label_length;
+};
+
+struct argument_printer {
+    enum notation notation;
+    GPtrArray *functions; /* by index: an array of struct shown */
+};
+
+static void clear_shown(void *shown)
+{
+    g_free(((struct shown *)shown)->label);
+}
+
+static void free_function(void *parameters)
+{
+    if (parameters)
+        g_array_unref(parameters);
+}
+
+struct argument_printer *argument_printer_new(enum notation notation)
+{
+    struct argument_printer *printer = g_new(struct argument_printer, 1);
+    *printer = (struct argument_printer){notation, g_ptr_array_new_with_free_func(free_function)};
+    return printer;
+}
+
+void argument_printer_free(struct argument_printer *printer)
+{
+    g_ptr_array_unref(printer->functions);
+    g_free(printer);
+}
+
+/* A type that this version does not know is shown as a number. */
+static struct shown describe(const struct iotrail_parameter *parameter, enum notation notation)
+{
+    static const char *const styles[] = {"int", "hex", "octal", "bool", "real"};
+    g_autofree char *type = g_strndup(parameter->type, strcspn(parameter->type, "["));
+    struct shown shown = {0};
+    for (size_t style = 0; style < COUNT_OF(styles); style++)
+        if (strcmp(type, styles[style]) == 0)
+            shown.style = (enum style)style;
+    for (const struct constant_group *group = constant_groups; group->type; group++)
+        if (strcmp(type, group->type) == 0)
+            shown = (struct shown){.style = STYLE_CONSTANTS, .constants = group};
+
+    if (*parameter->name) {
+        struct output label = {0};
+        (notation == NOTATION_JSON ? put_json_string : put_printable)(&label, parameter->name,
+                                                                      strlen(parameter->name));
+        put_char(&label, notation == NOTATION_JSON ? ':' : '=');
+        shown.label_length = (size_t)(label.at - label.start);
+        shown.label = output_take(&label);
+    }
+    return shown;
+}
+
+static const struct shown *shown_for(struct argument_printer *printer,
+                                     const struct iotrail_function *function)
+{
+    if (function->index >= printer->functions->len)
+        g_ptr_array_set_size(printer->functions, (int)function->index + 1);
+    GArray *parameters = printer->functions->pdata[function->index];
+    if (!parameters) {
+        parameters = g_array_new(false, false, sizeof(struct shown));
+        g_array_set_clear_func(parameters, clear_shown);
+        for (size_t i = 0; i < function->parameter_count; i++) {
+            struct shown shown = describe(&function->parameters[i], printer->notation);
+            g_array_append_val(parameters, shown);
+        }
+        printer->functions->pdata[function->index] = parameters;
+    }
+    return (const struct shown *)parameters->data;
+}
+
+static void put_flags(struct output *output, const struct constant_group *group, int64_t value)
+{
+    const char *separator = "";
+    int64_t rest = value;
+    for (size_t i = 0; i < group->count; i++) {
+        const struct constant *flag = &group->constants[i];
+        if ((value & flag->mask) == flag->value && (rest & flag->mask) == flag->value) {
+            put_string(output, separator);
+            put_string(output, flag->name);
+            rest &= ~flag->mask;
+            separator = "|";
+        }
+    }
+    if (rest)
+        put_format(output, "%s%#" PRIx64, separator, rest);
+    else if (!*separator)
+        put_char(output, '0');
+}
+
+static const char *constant_name(const struct constant_group *group, int64_t value)
+{
+    for (size_t i = 0; i < group->count; i++)
+        if (group->constants[i].value == value)
+            return group->constants[i].name;
+    return NULL;
+}
+
+static void put_real(struct output *output, int64_t bits, const char *quote)
+{
+    double real;
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    memcpy(&real, &bits, sizeof real);
+    if (isfinite(real))
+        quote = "";
+    put_format(output, "%s%s%s", quote, g_ascii_formatd(text, sizeof text, "%.15g", real), quote);
+}
+
+static void put_word(struct output *output, const struct shown *shown, enum notation notation,
+                     int64_t word)
+{
+    const char *quote = notation == NOTATION_JSON ? "\"" : "";
+    const char *name = NULL;
+    if (word == IOTRAIL_NONE) {
+        put_string(output, "null");
+    } else if (shown->style == STYLE_HEX && notation == NOTATION_TEXT) {
+        put_format(output, "%#" PRIx64, word);
+    } else if (shown->style == STYLE_OCTAL) {
+        put_format(output, "%s%#" PRIo64 "%s", quote, word, quote);
+    } else if (shown->style == STYLE_BOOL) {
+        put_string(output, word ? "true" : "false");
+    } else if (shown->style == STYLE_REAL) {
+        put_real(output, word, quote);
+    } else if (shown->style == STYLE_CONSTANTS &&
+               (shown->constants->are_flags || (name = constant_name(shown->constants, word)))) {
+        put_string(output, quote);
+        if (name)
+            put_string(output, name);
+        else
+            put_flags(output, shown->constants, word);
+        put_string(output, quote);
+    } else {
+        put_number(output, word);
+    }
+}
+
+static void put_value(struct output *output, const struct shown *shown, enum notation notation,
+                      const struct iotrail_value *value)
+{
+    if (value->kind == IOTRAIL_NUMBER && shown->style == STYLE_DECIMAL) {
+        put_number(output, value->number);
+    } else if (value->kind == IOTRAIL_TEXT && notation == NOTATION_JSON) {
+        put_json_string(output, value->text, value->length);
+    } else if (value->kind == IOTRAIL_TEXT) {
+        put_char(output, '"');
+        put_printable(output, value->text, value->length);
+        put_char(output, '"');
+    } else if (value->kind == IOTRAIL_LIST) {
+        put_char(output, '[');
+        for (size_t i = 0; i < value->length; i++) {
+            if (i)
+                put_char(output, ',');
+            put_word(output, shown, notation, value->list[i]);
+        }
+        put_char(output, ']');
+    } else {
+        put_word(output, shown, notation, value->number);
+    }
+}
+
+void put_argument(struct output *output, struct argument_printer *printer,
+                  const struct iotrail_event *event, int parameter)
+{
+    struct iotrail_value value = iotrail_event_value(event, parameter);
+    if (value.kind == IOTRAIL_NULL)
+        put_string(output, "null");
+    else
+        put_value(output, &shown_for(printer, event->function)[parameter], printer->notation, &value);
+}
+
+void put_arguments(struct output *output, struct argument_printer *printer,
+                   const struct iotrail_event *event)
+{
+    const struct shown *shown = shown_for(printer, event->function);
+    bool is_json = printer->notation == NOTATION_JSON;
+    bool is_first = true;
+    if (is_json)
+        put_char(output, '{');
+    for (size_t i = 1; i < event->function->parameter_count; i++) {
+        if (!shown[i].label)
+            continue;
+        struct iotrail_value value = iotrail_event_value(event, (int)i);
+        if (value.kind == IOTRAIL_NULL && !is_json)
+            continue;
+        if (!is_first)
+            put_char(output, ',');
+        if (!is_first && !is_json)
+            put_char(output, ' ');
+        is_first = false;
+        put_bytes(output, shown[i].label, shown[i].label_length);
+        put_value(output, &shown[i], printer->notation, &value);
+    }
+    if (is_json)
+        put_char(output, '}');
+}

@@ -1,0 +1,3 @@
+#pragma once
+
+enum format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON };

@@ -1,0 +1,126 @@
+#include "model/sites.h"
+
+#include <elfutils/libdwfl.h>
+#include <glib.h>
+#include <inttypes.h>
+#include <string.h>
+
+struct object {
+    Dwfl *session;
+    Dwfl_Module *module; /* NULL if the file cannot be read */
+};
+
+struct site_resolver {
+    GHashTable *objects; /* by path */
+    GHashTable *places;  /* by site */
+    GStringChunk *strings;
+};
+
+static void object_free(void *pointer)
+{
+    struct object *object = pointer;
+    dwfl_end(object->session);
+    g_free(object);
+}
+
+struct site_resolver *site_resolver_new(void)
+{
+    /* Else libdw asks a server for what it lacks: slow, and nobody's business. */
+    g_unsetenv("DEBUGINFOD_URLS");
+    struct site_resolver *resolver = g_new(struct site_resolver, 1);
+    *resolver = (struct site_resolver){
+        .objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, object_free),
+        .places = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .strings = g_string_chunk_new(4096),
+    };
+    return resolver;
+}
+
+void site_resolver_free(struct site_resolver *resolver)
+{
+    g_hash_table_unref(resolver->objects);
+    g_hash_table_unref(resolver->places);
+    g_string_chunk_free(resolver->strings);
+    g_free(resolver);
+}
+
+static Dwfl_Module *open_object(struct site_resolver *resolver, const char *path)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    /* Each holds descriptors, and readers must work with few. */
+    enum { MAX_OPEN_OBJECTS = 16 };
+    struct object *object = g_hash_table_lookup(resolver->objects, path);
+    if (object)
+        return object->module;
+    if (g_hash_table_size(resolver->objects) == MAX_OPEN_OBJECTS)
+        g_hash_table_remove_all(resolver->objects);
+
+    object = g_new0(struct object, 1);
+    g_hash_table_insert(resolver->objects, g_strdup(path), object);
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR) && (object->session = dwfl_begin(&callbacks))) {
+        object->module = dwfl_report_elf(object->session, path, path, -1, 0, true);
+        dwfl_report_end(object->session, NULL, NULL);
+    }
+    return object->module;
+}
+
+/* Without a build id, nothing shows that the file is still the one that ran. */
+static bool is_same_build(Dwfl_Module *module, const struct iotrail_site *site)
+{
+    const unsigned char *id;
+    GElf_Addr address;
+    int length = dwfl_module_build_id(module, &id, &address);
+    return length > 0 && (size_t)length == site->build_id_length &&
+           memcmp(id, site->build_id, site->build_id_length) == 0;
+}
+
+static const char *keep(struct site_resolver *resolver, const char *string)
+{
+    return string ? g_string_chunk_insert_const(resolver->strings, string) : NULL;
+}
+
+static void look_up(struct site_resolver *resolver, Dwfl_Module *module, Dwarf_Addr address,
+                    struct source_place *place)
+{
+    GElf_Off offset;
+    GElf_Sym symbol;
+    const char *name = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
+    if (name && offset < symbol.st_size)
+        place->function = keep(resolver, name);
+    Dwfl_Line *line = dwfl_module_getsrc(module, address);
+    if (line)
+        place->file = keep(resolver, dwfl_lineinfo(line, NULL, &place->line, NULL, NULL, NULL));
+}
+
+static const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static char *describe(const struct source_place *place, const struct iotrail_site *site)
+{
+    if (place->function && place->file)
+        return g_strdup_printf("%s at %s:%d", place->function, base_name(place->file), place->line);
+    if (place->function)
+        return g_strdup_printf("%s in %s", place->function, base_name(site->module));
+    return g_strdup_printf("%s+%#" PRIx64, base_name(site->module), site->address);
+}
+
+const struct source_place *site_resolve(struct site_resolver *resolver,
+                                        const struct iotrail_site *site)
+{
+    struct source_place *place = g_hash_table_lookup(resolver->places, site);
+    if (place)
+        return place;
+    place = g_new0(struct source_place, 1);
+    g_hash_table_insert(resolver->places, (void *)site, place);
+
+    /* The call is the instruction before the address that it returns to. */
+    Dwfl_Module *module = open_object(resolver, site->module);
+    if (module && is_same_build(module, site))
+        look_up(resolver, module, site->address - 1, place);
+    g_autofree char *text = describe(place, site);
+    place->text = keep(resolver, text);
+    return place;
+}

@@ -1,0 +1,172 @@
+/* Merges streams by time, or hands them out to threads. */
+#include "reader/filter.h"
+#include "reader/walker.h"
+
+#include <stdatomic.h>
+
+/* Batches are small enough to stay in the cache, and smaller when many are held at once. */
+enum { LARGEST_BATCH = 16 << 10, SMALLEST_BATCH = 512, ALL_BATCHES = 1 << 20 };
+
+/* A stream is not decoded until the merge reaches its first time. */
+struct source {
+    int64_t time;
+    const struct stream *stream;
+    struct walker *walker;
+    const struct iotrail_event *event;
+};
+
+struct iotrail_cursor {
+    struct iotrail_trace *trace;
+    struct iotrail_filter filter;
+    size_t batch_bytes;
+    bool first_was_given;
+    size_t count;
+    struct source heap[];
+};
+
+static bool precedes(const struct source *a, const struct source *b)
+{
+    return a->time != b->time ? a->time < b->time : a->stream->first_id < b->stream->first_id;
+}
+
+static void sift_down(struct iotrail_cursor *cursor, size_t at)
+{
+    struct source *heap = cursor->heap;
+    for (size_t child; (child = 2 * at + 1) < cursor->count; at = child) {
+        child += child + 1 < cursor->count && precedes(&heap[child + 1], &heap[child]);
+        if (!precedes(&heap[child], &heap[at]))
+            break;
+        struct source later = heap[at];
+        heap[at] = heap[child];
+        heap[child] = later;
+    }
+}
+
+static struct iotrail_cursor *cursor_new(struct iotrail_trace *trace,
+                                         const struct iotrail_filter *filter, void **streams,
+                                         size_t count)
+{
+    struct iotrail_cursor *cursor = g_malloc0(sizeof *cursor + count * sizeof(struct source));
+    cursor->trace = trace;
+    if (filter)
+        cursor->filter = *filter;
+    cursor->batch_bytes = CLAMP(ALL_BATCHES / MAX(count, 1), SMALLEST_BATCH, LARGEST_BATCH);
+    for (size_t i = 0; i < count; i++) {
+        const struct stream *stream = streams[i];
+        if (!stream->chunks->len ||
+            !filter_selects_process(&cursor->filter, &stream->process->public))
+            continue;
+        const struct chunk *first = &g_array_index(stream->chunks, struct chunk, 0);
+        cursor->heap[cursor->count++] = (struct source){
+            .time = stream_time(stream, first, first->span.first_tick),
+            .stream = stream,
+        };
+    }
+    for (size_t i = cursor->count / 2; i-- > 0;)
+        sift_down(cursor, i);
+    return cursor;
+}
+
+struct iotrail_cursor *iotrail_read(struct iotrail_trace *trace,
+                                    const struct iotrail_filter *filter)
+{
+    return cursor_new(trace, filter, trace->streams->pdata, trace->streams->len);
+}
+
+static void advance_first(struct iotrail_cursor *cursor)
+{
+    struct source *first = cursor->heap;
+    if (unlikely(!first->walker))
+        first->walker =
+            walker_new(cursor->trace, first->stream, &cursor->filter, cursor->batch_bytes);
+    first->event = walker_next(first->walker);
+    if (likely(first->event)) {
+        first->time = first->event->start_ns;
+    } else {
+        walker_free(first->walker);
+        *first = cursor->heap[--cursor->count];
+    }
+    if (cursor->count > 1)
+        sift_down(cursor, 0);
+}
+
+const struct iotrail_event *iotrail_next(struct iotrail_cursor *cursor)
+{
+    while (cursor->count && (cursor->first_was_given || !cursor->heap[0].event)) {
+        cursor->first_was_given = false;
+        advance_first(cursor);
+    }
+    cursor->first_was_given = true;
+    return cursor->count ? cursor->heap[0].event : NULL;
+}
+
+void iotrail_cursor_close(struct iotrail_cursor *cursor)
+{
+    for (size_t i = 0; i < cursor->count; i++)
+        if (cursor->heap[i].walker)
+            walker_free(cursor->heap[i].walker);
+    g_free(cursor);
+}
+
+struct reduction {
+    struct iotrail_trace *trace;
+    const struct iotrail_filter *filter;
+    const struct iotrail_reducer *reducer;
+    const GPtrArray *pieces; /* processes or streams */
+    atomic_uint next_piece;
+};
+
+struct worker {
+    struct reduction *reduction;
+    void *state;
+    GThread *thread;
+};
+
+static void *work(void *argument)
+{
+    struct worker *worker = argument;
+    struct reduction *reduction = worker->reduction;
+    for (guint i; (i = atomic_fetch_add(&reduction->next_piece, 1)) < reduction->pieces->len;) {
+        void **streams = &reduction->pieces->pdata[i];
+        size_t count = 1;
+        if (reduction->reducer->by_process) {
+            const struct process *process = reduction->pieces->pdata[i];
+            streams = process->streams->pdata;
+            count = process->streams->len;
+        }
+        struct iotrail_cursor *cursor =
+            cursor_new(reduction->trace, reduction->filter, streams, count);
+        if (cursor->count)
+            reduction->reducer->add(worker->state, cursor);
+        iotrail_cursor_close(cursor);
+    }
+    return NULL;
+}
+
+void iotrail_reduce(struct iotrail_trace *trace, const struct iotrail_filter *filter,
+                    const struct iotrail_reducer *reducer, void *context)
+{
+    enum { CALLS_WORTH_A_THREAD = 100000 };
+    struct reduction reduction = {
+        .trace = trace,
+        .filter = filter,
+        .reducer = reducer,
+        .pieces = reducer->by_process ? trace->processes : trace->streams,
+    };
+    size_t count = MIN(g_get_num_processors(), reduction.pieces->len);
+    count = MAX(1, MIN(count, trace->overview.calls / CALLS_WORTH_A_THREAD));
+
+    g_autofree struct worker *workers = g_new(struct worker, count);
+    for (size_t i = 0; i < count; i++) {
+        workers[i] = (struct worker){.reduction = &reduction, .state = reducer->create(context)};
+        /* If no thread can be had, the others do its share. */
+        if (i)
+            workers[i].thread = g_thread_try_new("reduce", work, &workers[i], NULL);
+    }
+    work(&workers[0]);
+    for (size_t i = 1; i < count; i++)
+        if (workers[i].thread)
+            g_thread_join(workers[i].thread);
+    for (size_t i = 0; i < count; i++)
+        reducer->merge(context, workers[i].state);
+}

@@ -1,0 +1,31 @@
+/* Functions and call sites, as the trace describes them. Each is kept once for a trace. */
+#pragma once
+
+#include "reader/trace.h"
+
+/* Where a parameter is in a record. */
+struct place {
+    bool in_blob;
+    uint8_t index;
+};
+
+struct function {
+    struct iotrail_function public;
+    struct place *places;
+    char ***roles; /* of each parameter */
+    char **traits;
+    char **fields; /* own the strings */
+    /* What the event's own fields come from: a word, a blob, or -1. */
+    int offset_word, bytes_word, path_blob, new_path_blob, object_blob;
+    bool bytes_are_requested; /* and so did not move if the call failed */
+    bool is_twin;
+};
+
+const struct function *trace_function(struct iotrail_trace *trace, const char *signature);
+void function_free(void *function);
+
+const struct iotrail_site *trace_site(struct iotrail_trace *trace, uint64_t address,
+                                      const char *module, struct input build_id);
+
+/* NULL if the record has no such blob, or if it is not text. */
+const struct blob *record_text(const struct record *record, int index);

@@ -1,0 +1,92 @@
+/* Names what a trace that is otherwise sound does not hold. */
+#include "reader/trace.h"
+
+enum { RANGES_SHOWN = 8 };
+
+static int compare_ints(const void *a, const void *b)
+{
+    return (*(const int *)a > *(const int *)b) - (*(const int *)a < *(const int *)b);
+}
+
+static void report_missing_ranks(struct iotrail_trace *trace)
+{
+    const struct iotrail_overview *overview = &trace->overview;
+    g_autoptr(GArray) ranks = g_array_new(false, false, sizeof(int));
+    for (size_t i = 0; i < overview->process_count; i++) {
+        const struct iotrail_process *process = overview->processes[i];
+        const char *unrecorded = iotrail_process_fact(process, "unrecorded");
+        if (process->rank < overview->job_size && g_strcmp0(unrecorded, "launcher") != 0)
+            g_array_append_val(ranks, process->rank);
+    }
+    g_array_append_val(ranks, overview->job_size);
+    g_array_sort(ranks, compare_ints);
+
+    g_autoptr(GString) list = g_string_new(NULL);
+    int64_t missing = 0;
+    int64_t expected = 0;
+    int ranges = 0;
+    for (guint i = 0; i < ranks->len; i++) {
+        int rank = g_array_index(ranks, int, i);
+        if (rank > expected) {
+            missing += rank - expected;
+            if (++ranges <= RANGES_SHOWN)
+                g_string_append_printf(list, "%s%d", ranges > 1 ? "," : "", (int)expected);
+            if (ranges <= RANGES_SHOWN && rank - 1 > expected)
+                g_string_append_printf(list, "-%d", rank - 1);
+        }
+        expected = MAX(expected, (int64_t)rank + 1);
+    }
+    if (missing)
+        trace_report(trace,
+                     "%d of %d ranks are missing (%s%s); to reach every host, put `iotrail run` "
+                     "inside the launcher: mpirun ... iotrail run -o TRACE -- PROGRAM",
+                     (int)missing, overview->job_size, list->str,
+                     ranges > RANGES_SHOWN ? ",..." : "");
+}
+
+static void report_lost_calls(struct iotrail_trace *trace)
+{
+    uint64_t lost = 0;
+    size_t losers = 0;
+    for (size_t i = 0; i < trace->overview.process_count; i++) {
+        lost += trace->overview.processes[i]->lost_calls;
+        losers += trace->overview.processes[i]->lost_calls != 0;
+    }
+    if (lost)
+        trace_report(trace,
+                     "%" G_GUINT64_FORMAT " calls of %zu process%s could not be recorded: the "
+                     "trace could not be written, or calls were nested more than %d deep",
+                     lost, losers, losers == 1 ? "" : "es", MAX_DEPTH);
+}
+
+static void report_blind_spots(struct iotrail_trace *trace)
+{
+    for (guint i = 0; i < trace->hosts->len; i++) {
+        const GArray *sightings = ((struct host *)trace->hosts->pdata[i])->sightings;
+        for (guint j = 0; j < sightings->len; j++)
+            trace_report(trace,
+                         "%s ran but left no calls: it is a static or setuid binary, which no "
+                         "library can be preloaded into, or it died while starting",
+                         g_array_index(sightings, struct sighting, j).program);
+    }
+    for (size_t i = 0; i < trace->overview.process_count; i++) {
+        const struct iotrail_process *process = trace->overview.processes[i];
+        for (size_t j = 0; j < process->fact_count; j++)
+            if (strcmp(process->facts[j].key, "blind") == 0)
+                trace_report(trace, "%s", process->facts[j].value);
+        if (process->recorded && !((const struct process *)process)->streams->len)
+            trace_report(trace,
+                         "the calls of pid %d on %s are missing: it died while starting, or its "
+                         "trace file is cut short, or its live file is gone",
+                         process->pid, process->host);
+    }
+}
+
+void trace_report_gaps(struct iotrail_trace *trace)
+{
+    if (!trace->overview.process_count)
+        trace_report(trace, "the trace is empty: no process was recorded");
+    report_missing_ranks(trace);
+    report_lost_calls(trace);
+    report_blind_spots(trace);
+}

@@ -1,0 +1,274 @@
+/* Puts together who ran, on which clock, and how each process ended. */
+#include "format/facts.h"
+#include "reader/trace.h"
+
+struct host *trace_host(struct iotrail_trace *trace, const char *name)
+{
+    for (guint i = trace->hosts->len; i-- > 0;) {
+        struct host *host = trace->hosts->pdata[i];
+        if (strcmp(host->name, name) == 0)
+            return host;
+    }
+    struct host *host = g_new(struct host, 1);
+    *host = (struct host){
+        .name = g_strdup(name),
+        .index = trace->hosts->len,
+        .processes = g_hash_table_new(g_int64_hash, g_int64_equal),
+        .sightings = g_array_new(false, false, sizeof(struct sighting)),
+        .first_time = INT64_MAX,
+    };
+    g_ptr_array_add(trace->hosts, host);
+    return host;
+}
+
+void host_free(void *pointer)
+{
+    struct host *host = pointer;
+    g_free(host->name);
+    g_hash_table_unref(host->processes);
+    g_array_unref(host->sightings);
+    g_free(host);
+}
+
+struct process *trace_process(struct iotrail_trace *trace, struct host *host, uint64_t id)
+{
+    struct process *process = g_hash_table_lookup(host->processes, &id);
+    if (process)
+        return process;
+    process = g_new(struct process, 1);
+    *process = (struct process){
+        .public = {.host = host->name, .host_index = host->index, .pid = process_pid(id)},
+        .id = id,
+        .host = host,
+        .facts = g_array_new(false, false, sizeof(struct iotrail_fact)),
+        .streams = g_ptr_array_new(),
+        .streams_by_number = g_hash_table_new(g_int64_hash, g_int64_equal),
+        .first_time = INT64_MAX,
+        .last_time = INT64_MIN,
+    };
+    g_hash_table_insert(host->processes, &process->id, process);
+    g_ptr_array_add(trace->processes, process);
+    return process;
+}
+
+void process_free(void *pointer)
+{
+    struct process *process = pointer;
+    g_array_unref(process->facts);
+    g_ptr_array_unref(process->streams);
+    g_hash_table_unref(process->streams_by_number);
+    g_free(process);
+}
+
+void process_note_time(struct process *process, int64_t time, int64_t wall_offset)
+{
+    process->first_time = MIN(process->first_time, time);
+    process->last_time = MAX(process->last_time, time);
+    if (time < process->host->first_time) {
+        process->host->first_time = time;
+        process->host->wall_offset = wall_offset;
+    }
+}
+
+static const char *last_fact(const struct iotrail_process *process, size_t from, const char *key)
+{
+    for (size_t i = process->fact_count; i-- > from;)
+        if (strcmp(process->facts[i].key, key) == 0)
+            return process->facts[i].value;
+    return NULL;
+}
+
+const char *iotrail_process_fact(const struct iotrail_process *process, const char *key)
+{
+    return last_fact(process, 0, key);
+}
+
+static int64_t last_number(const struct iotrail_process *process, size_t from, const char *key,
+                           int64_t otherwise)
+{
+    const char *value = last_fact(process, from, key);
+    return value ? g_ascii_strtoll(value, NULL, 10) : otherwise;
+}
+
+static void add_sighting(struct process *process, size_t from, int64_t time)
+{
+    const struct iotrail_process *public = &process->public;
+    struct sighting sighting = {
+        .witness = process,
+        .pid = (int)last_number(public, from, "child", public->pid),
+        .time = time,
+        .program = last_fact(public, from, "exec"),
+    };
+    if (last_fact(public, from, "child_signal")) {
+        sighting.ending = IOTRAIL_ENDING_SIGNALED;
+        sighting.ending_code = (int)last_number(public, from, "child_signal", 0);
+    } else if (last_fact(public, from, "child_exit")) {
+        sighting.ending = IOTRAIL_ENDING_EXITED;
+        sighting.ending_code = (int)last_number(public, from, "child_exit", 0);
+    }
+
+    GArray *sightings = process->host->sightings;
+    if (sighting.program || sighting.ending)
+        g_array_append_val(sightings, sighting);
+    for (guint i = last_fact(public, from, "exec_failed") ? sightings->len : 0; i-- > 0;) {
+        const struct sighting *earlier = &g_array_index(sightings, struct sighting, i);
+        if (earlier->witness == process && earlier->pid == sighting.pid && earlier->program) {
+            g_array_remove_index(sightings, i);
+            break;
+        }
+    }
+}
+
+void process_add_facts(struct iotrail_trace *trace, struct process *process, struct input body)
+{
+    struct iotrail_process *public = &process->public;
+    size_t from = public->fact_count;
+    for (struct iotrail_fact fact; facts_next(&body, &fact.key, &fact.value);)
+        g_array_append_val(process->facts, fact);
+    public->facts = (const void *)process->facts->data;
+    public->fact_count = process->facts->len;
+
+    int64_t time = last_number(public, from, "time", -1);
+    if (time >= 0)
+        process_note_time(process, time, last_number(public, from, "wall_offset", 0));
+    add_sighting(process, from, time);
+
+    /* A slot may be recovered twice, so each stream's loss is a total and not a sum. */
+    int64_t lost = last_number(public, from, "lost", 0);
+    if (lost > 0 && last_fact(public, from, "stream")) {
+        struct stream *stream =
+            process_stream(trace, process, (uint64_t)last_number(public, from, "stream", 0));
+        stream->lost_calls = MAX(stream->lost_calls, (uint64_t)lost);
+    } else if (lost > 0) {
+        public->lost_calls += (uint64_t)lost;
+    }
+}
+
+static void settle_clocks(struct iotrail_trace *trace)
+{
+    struct iotrail_overview *overview = &trace->overview;
+    int64_t tick = overview->resolution_ns = MAX(overview->resolution_ns, 1);
+    int64_t start = INT64_MAX;
+    /* Whole ticks, so that every time is a multiple of the resolution. */
+    for (guint i = 0; i < trace->hosts->len; i++) {
+        struct host *host = trace->hosts->pdata[i];
+        host->wall_offset -= host->wall_offset % tick;
+        if (host->first_time != INT64_MAX)
+            start = MIN(start, host->first_time - host->first_time % tick + host->wall_offset);
+    }
+    overview->start_unix_ns = start == INT64_MAX ? 0 : start;
+    for (guint i = 0; i < trace->hosts->len; i++) {
+        struct host *host = trace->hosts->pdata[i];
+        host->to_trace_time = host->wall_offset - overview->start_unix_ns;
+    }
+}
+
+static void settle_own_facts(struct process *process)
+{
+    struct iotrail_process *public = &process->public;
+    public->rank = (int)CLAMP(last_number(public, 0, "rank", -1), -1, INT32_MAX);
+    public->job_size = (int)CLAMP(last_number(public, 0, "size", -1), -1, INT32_MAX);
+    public->recorded = !iotrail_process_fact(public, "unrecorded");
+    if (process->first_time <= process->last_time) {
+        public->start_ns = process->first_time + process->host->to_trace_time;
+        public->end_ns = process->last_time + process->host->to_trace_time;
+    }
+    if (iotrail_process_fact(public, "exit")) {
+        public->ending = IOTRAIL_ENDING_EXITED;
+        public->ending_code = (int)last_number(public, 0, "exit", 0);
+    } else if (process->running) {
+        public->ending = IOTRAIL_ENDING_RUNNING;
+    }
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    const struct process *left = *(struct process *const *)a;
+    const struct process *right = *(struct process *const *)b;
+    return (left->public.start_ns > right->public.start_ns) -
+           (left->public.start_ns < right->public.start_ns);
+}
+
+/* The images that a pid has had on a host, in order. */
+static GPtrArray *images_of(GHashTable *images, const struct host *host, int pid)
+{
+    void *key = GSIZE_TO_POINTER(host->index << 32 | (uint32_t)pid);
+    GPtrArray *found = g_hash_table_lookup(images, key);
+    if (!found)
+        g_hash_table_insert(images, key, found = g_ptr_array_new());
+    return found;
+}
+
+static struct process *newest(const GPtrArray *images)
+{
+    return images->len ? images->pdata[images->len - 1] : NULL;
+}
+
+static void settle_lineage(GHashTable *images, struct process *process)
+{
+    struct iotrail_process *public = &process->public;
+    GPtrArray *own = images_of(images, process->host, public->pid);
+    struct process *parent = newest(own);
+    bool replaces = parent && parent->public.ending != IOTRAIL_ENDING_EXITED &&
+                    !iotrail_process_fact(public, "forked");
+    if (replaces)
+        parent->public.ending = IOTRAIL_ENDING_REPLACED;
+    else
+        parent = newest(images_of(images, process->host, (int)last_number(public, 0, "ppid", -1)));
+    public->parent = parent ? &parent->public : NULL;
+    g_ptr_array_add(own, process);
+}
+
+/* Forgets the start of each program that went on to be traced: those that remain did not. */
+static void settle_sightings(GHashTable *images, struct host *host)
+{
+    guint kept = 0;
+    for (guint i = 0; i < host->sightings->len; i++) {
+        struct sighting sighting = g_array_index(host->sightings, struct sighting, i);
+        const GPtrArray *own = images_of(images, host, sighting.pid);
+        guint started = own->len;
+        while (started && ((struct process *)own->pdata[started - 1])->first_time > sighting.time)
+            started--;
+        struct process *last = started ? own->pdata[started - 1] : NULL;
+
+        if (sighting.program && started == own->len)
+            g_array_index(host->sightings, struct sighting, kept++) = sighting;
+        if (last && sighting.ending &&
+            (last->public.ending != IOTRAIL_ENDING_EXITED ||
+             sighting.ending == IOTRAIL_ENDING_SIGNALED)) {
+            last->public.ending = sighting.ending;
+            last->public.ending_code = sighting.ending_code;
+            last->public.end_ns = sighting.time + host->to_trace_time;
+        }
+    }
+    g_array_set_size(host->sightings, kept);
+}
+
+void trace_settle_processes(struct iotrail_trace *trace)
+{
+    struct iotrail_overview *overview = &trace->overview;
+    settle_clocks(trace);
+    for (guint i = 0; i < trace->processes->len; i++)
+        settle_own_facts(trace->processes->pdata[i]);
+    g_ptr_array_sort(trace->processes, compare_starts);
+
+    g_autoptr(GHashTable) images =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < trace->processes->len; i++)
+        settle_lineage(images, trace->processes->pdata[i]);
+    for (guint i = 0; i < trace->hosts->len; i++)
+        settle_sightings(images, trace->hosts->pdata[i]);
+
+    int64_t now = g_get_real_time() * 1000 - overview->start_unix_ns;
+    for (guint i = 0; i < trace->processes->len; i++) {
+        struct iotrail_process *process = trace->processes->pdata[i];
+        process->index = i;
+        if (process->ending == IOTRAIL_ENDING_RUNNING)
+            process->end_ns = MAX(process->end_ns, now);
+        overview->duration_ns = MAX(overview->duration_ns, process->end_ns);
+        overview->job_size = MAX(overview->job_size, process->job_size);
+    }
+    overview->host_count = trace->hosts->len;
+    overview->process_count = trace->processes->len;
+    overview->processes = (const struct iotrail_process *const *)trace->processes->pdata;
+}

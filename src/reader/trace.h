@@ -1,0 +1,103 @@
+/* An open trace, as the reader's own files share it. */
+#pragma once
+
+#include "format/decoder.h"
+
+#include <iotrail/reader.h>
+
+#include <glib.h>
+
+struct chunk {
+    struct chunk_span span;
+    struct input columns;
+    unsigned flags;
+    unsigned order;  /* in which it was found */
+    bool from_live;  /* recovered from a live file, so a chunk on disk may be newer */
+    bool after_gap;  /* the chunk before it is missing */
+};
+
+/* The calls of one thread, and of those that took over its buffer when it ended. */
+struct stream {
+    struct process *process;
+    uint64_t number;
+    uint64_t first_id;
+    uint64_t lost_calls;
+    GArray *chunks;           /* of struct chunk */
+    GHashTable *late_endings; /* call number to struct ending, for calls that outlast their chunk */
+    GHashTable *amendments;   /* call number to struct amendment */
+};
+
+/* What a process saw of another, or of its own next image. */
+struct sighting {
+    struct process *witness;
+    int pid;
+    int64_t time;
+    const char *program; /* that was started; NULL if this is an ending */
+    enum iotrail_ending ending;
+    int ending_code;
+};
+
+struct process {
+    struct iotrail_process public;
+    uint64_t id;
+    struct host *host;
+    GArray *facts;       /* of struct iotrail_fact */
+    GPtrArray *streams;
+    GHashTable *streams_by_number;
+    int64_t first_time, last_time; /* on the host's clock */
+    bool in_live_file, running;
+};
+
+struct host {
+    char *name;
+    size_t index;
+    GHashTable *processes; /* by id */
+    GArray *sightings;
+    int64_t first_time, wall_offset;
+    int64_t to_trace_time; /* add to the host's clock */
+};
+
+struct iotrail_trace {
+    struct iotrail_overview overview;
+    GPtrArray *hosts, *processes, *streams;
+    GPtrArray *storage; /* of GBytes that chunks and facts point into */
+    unsigned chunk_count;
+    unsigned newer_version;
+
+    GMutex lock; /* for what follows, which grows as cursors read */
+    GPtrArray *problems;
+    GHashTable *functions, *sites;
+};
+
+void trace_report(struct iotrail_trace *trace, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* files.c: finds the chunks. Returns NULL, or a line that says why this is no trace. */
+char *trace_load(struct iotrail_trace *trace, const char *path);
+
+/* processes.c */
+struct host *trace_host(struct iotrail_trace *trace, const char *name);
+struct process *trace_process(struct iotrail_trace *trace, struct host *host, uint64_t id);
+void process_note_time(struct process *process, int64_t time, int64_t wall_offset);
+void process_add_facts(struct iotrail_trace *trace, struct process *process, struct input body);
+void trace_settle_processes(struct iotrail_trace *trace);
+void process_free(void *process);
+void host_free(void *host);
+
+/* streams.c */
+struct stream *process_stream(struct iotrail_trace *trace, struct process *process,
+                              uint64_t number);
+void stream_add_amendment(struct stream *stream, const struct amendment *amendment);
+/* Adds the endings of calls in [from_call, to_call) to a table, which is made if need be. */
+void stream_gather_endings(struct endings *endings, uint64_t from_call, uint64_t to_call,
+                           GHashTable **table);
+void trace_settle_streams(struct iotrail_trace *trace);
+void stream_free(void *stream);
+
+/* gaps.c: reports the ranks, calls and programs that the trace lacks. */
+void trace_report_gaps(struct iotrail_trace *trace);
+
+static inline int64_t stream_time(const struct stream *stream, const struct chunk *chunk,
+                                  uint64_t tick)
+{
+    return (int64_t)(tick * chunk->span.resolution_ns) + stream->process->host->to_trace_time;
+}

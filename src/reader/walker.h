@@ -1,0 +1,12 @@
+/* Turns one stream's chunks into events. */
+#pragma once
+
+#include "reader/trace.h"
+
+struct walker;
+
+/* `batch_bytes` trades speed for memory, where many walkers are open at once. */
+struct walker *walker_new(struct iotrail_trace *trace, const struct stream *stream,
+                          const struct iotrail_filter *filter, size_t batch_bytes);
+const struct iotrail_event *walker_next(struct walker *walker);
+void walker_free(struct walker *walker);

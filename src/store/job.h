@@ -1,0 +1,20 @@
+/* What a process can tell, from its environment alone, of the parallel job that it is part of. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct job {
+    int rank, size; /* -1 if not known */
+};
+
+struct job job_from_environment(void);
+
+/* A number that the ranks of one job agree on without talking, and that no other run has. */
+int64_t job_run_number(struct job job);
+
+/* mpirun and its kind, which are not recorded. */
+bool is_launcher(const char *program);
+
+/* getenv, which a program such as bash may replace with one that does not work before main. */
+const char *environment_value(char *const *environment, const char *name);

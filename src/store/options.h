@@ -1,0 +1,35 @@
+/* The options of recording. `iotrail run` checks them and the tracer obeys them; they travel in the
+ * environment. */
+#pragma once
+
+#include <iotrail/layers.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define VARIABLE_OUTPUT "IOTRAIL_OUTPUT"
+#define VARIABLE_LAYERS "IOTRAIL_LAYERS"
+#define VARIABLE_INCLUDE "IOTRAIL_INCLUDE"
+#define VARIABLE_EXCLUDE "IOTRAIL_EXCLUDE"
+#define VARIABLE_RANKS "IOTRAIL_RANKS"
+#define VARIABLE_RESOLUTION "IOTRAIL_RESOLUTION"
+#define VARIABLE_LIVE_DIR "IOTRAIL_LIVE_DIR"
+/* NUMBER:DIRECTORY, set by whoever claimed the directory. */
+#define VARIABLE_RUN "IOTRAIL_RUN"
+
+/* Between the patterns of VARIABLE_INCLUDE and VARIABLE_EXCLUDE. */
+#define PATTERN_SEPARATOR ':'
+
+enum {
+    ALL_LAYERS = (1U << (IOTRAIL_LAYER_USER + 1)) - 1,
+    /* Not a layer: MPI calls are recorded if an I/O call makes them. */
+    MPI_INSIDE_IO = 1U << IOTRAIL_LAYER_COUNT,
+    DEFAULT_LAYERS = (ALL_LAYERS & ~(1U << IOTRAIL_LAYER_MPI)) | MPI_INSIDE_IO,
+    DEFAULT_RESOLUTION_NS = 1000,
+};
+
+/* A bit for each layer in a list such as `posix,hdf5`, `all` or `default,mpi`. */
+bool parse_layers(const char *list, unsigned *layers);
+
+/* From `1ns` to `1s`. */
+bool parse_resolution(const char *text, uint64_t *ns);

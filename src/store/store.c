@@ -1,0 +1,84 @@
+#include "store/store.h"
+
+#include "base/text.h"
+#include "format/directory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+static struct text host_file(char *buffer, const char *directory, const char *host, int64_t run)
+{
+    struct text path = text_in(buffer, PATH_MAX - 32);
+    text_add(&path, directory);
+    text_add(&path, "/");
+    text_add(&path, host);
+    text_add(&path, ".");
+    text_add_number(&path, run);
+    return path;
+}
+
+bool store_locate(struct store *store, const char *directory, const char *live_directory,
+                  int64_t run)
+{
+    struct utsname system = {0};
+    SYSTEM_CALL(SYS_uname, &system);
+    struct text trace = host_file(store->trace_file, directory, system.nodename, run);
+    text_add(&trace, TRACE_FILE_SUFFIX);
+
+    /* Those who share a live file judge by pid who is alive, so they must share a pid namespace. */
+    struct stat namespace = {0};
+    SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &namespace, 0);
+    struct text live = host_file(store->live_prefix, live_directory, system.nodename, run);
+    text_add(&live, "-");
+    text_add_number(&live, (int64_t) namespace.st_ino);
+    text_add(&live, "-");
+    return !trace.cut && !live.cut;
+}
+
+struct appending {
+    const char *path;
+    struct input chunk;
+};
+
+static long append_task(void *argument)
+{
+    const struct appending *appending = argument;
+    long fd = SYSTEM_CALL(SYS_openat, AT_FDCWD, appending->path,
+                          O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return fd;
+    long length = (long)input_left(&appending->chunk);
+    long written = SYSTEM_CALL(SYS_write, fd, appending->chunk.at, length);
+    /* A short write leaves bytes that readers skip. Trying again either works or tells why not. */
+    if (written >= 0 && written < length)
+        written = SYSTEM_CALL(SYS_write, fd, appending->chunk.at, length);
+    long closed = SYSTEM_CALL(SYS_close, fd);
+    if (written != length)
+        return written < 0 ? written : -ENOSPC;
+    return closed;
+}
+
+long store_append(const struct store *store, struct input chunk)
+{
+    return with_private_descriptors(append_task, &(struct appending){store->trace_file, chunk});
+}
+
+long store_append_facts(const struct store *store, struct facts *facts, uint64_t process)
+{
+    return store_append(store, input_of(facts->chunk, facts_seal(facts, process)));
+}
+
+struct facts timed_facts(void *memory, size_t size, struct host_time time)
+{
+    struct facts facts = facts_begin(memory, size);
+    facts_add_number(&facts, "time", time.ns);
+    facts_add_number(&facts, "wall_offset", time.wall_offset);
+    return facts;
+}
+
+uint64_t new_process_id(int pid)
+{
+    return (uint64_t)pid << 32 | (uint32_t)(host_clock_ns() >> 4);
+}

@@ -1,0 +1,36 @@
+/* Texts and lists that a wrapper passes to the record. They are copied when the call begins. */
+#pragma once
+
+#include "format/record.h"
+
+struct argument {
+    const void *content;
+    uint32_t length;
+    enum blob_kind kind;
+};
+
+#define NO_ARGUMENT ((struct argument){.kind = BLOB_NULL})
+
+/* The kernel answers a bad pointer with EFAULT, so we must not crash on one first. */
+bool is_readable(const void *memory, size_t length);
+
+/* Null if it cannot be read. Cut at MAX_TEXT. */
+struct argument text_argument(const char *text);
+
+/* Of 64-bit numbers. Null if there are more than MAX_LIST, because a part would mislead. */
+static inline struct argument list_argument(const void *numbers, int64_t count)
+{
+    if (!numbers || count < 0 || count > MAX_LIST)
+        return NO_ARGUMENT;
+    return (struct argument){numbers, (uint32_t)count, BLOB_LIST};
+}
+
+static inline int64_t real_word(double value)
+{
+    int64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* Memory has been unmapped or protected, so what is_readable has learnt is stale. */
+void forget_readable_pages(void);

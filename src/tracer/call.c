@@ -1,0 +1,257 @@
+/* The uncommon cases of beginning and ending a call. */
+#include "tracer/call.h"
+
+#include "tracer/modules.h"
+#include "tracer/settings.h"
+
+void call_begin(struct call *call, struct values values)
+{
+    call_begin_inline(call, values);
+}
+
+void call_end(const struct call *call, struct values values)
+{
+    call_end_inline(call, values);
+}
+
+/* Whether the frame at `earlier` has been left, now that one at `stack` runs. Stacks grow down, but
+ * a signal handler may have a stack of its own anywhere. */
+static bool has_been_left(uintptr_t earlier, uintptr_t stack)
+{
+    if (earlier > stack)
+        return false;
+    stack_t other = {0};
+    SYSTEM_CALL(SYS_sigaltstack, NULL, &other);
+    return !(other.ss_flags & SS_ONSTACK) || earlier - (uintptr_t)other.ss_sp < other.ss_size;
+}
+
+static struct lane *hold_lane(uintptr_t stack)
+{
+    struct process *process = current.process;
+    if (!current.lane || !current.lane->process)
+        process_notice_fork(process);
+    struct lane **place = &current.lane;
+    while (*place && (*place)->busy && !has_been_left((*place)->busy, stack))
+        place = &(*place)->for_handlers;
+
+    for (;;) {
+        if (!*place)
+            lane_acquire(process, place);
+        struct lane *lane = *place;
+        if (!lane)
+            return NULL;
+        /* An exiting thread retires a lane and then waits while it is busy. */
+        lane->busy = stack;
+        compiler_barrier();
+        if (lane->use != LANE_RETIRED)
+            return lane;
+        lane->busy = 0;
+        *place = NULL;
+    }
+}
+
+static struct readiness lose_call(struct lane *lane)
+{
+    struct live_file *live = current.process->live;
+    if (lane) {
+        lane->slot->lost++;
+        lane->busy = 0;
+    } else {
+        atomic_fetch_add(live && !live->header->closer ? &live->header->lost : &current.process->lost,
+                         1);
+    }
+    return (struct readiness){0};
+}
+
+static size_t room_in(const struct lane *lane)
+{
+    return LIVE_BATCH_BYTES - lane->half->length;
+}
+
+static bool add_note(struct lane *lane, enum note note, uint16_t slot, struct values values)
+{
+    size_t size = record_words(values);
+    if (size * 8 > room_in(lane) || size * 8 > MAX_RECORD_BYTES)
+        return false;
+    uint64_t length = lane->half->length;
+    struct record *record = (struct record *)(lane->half->records + length);
+    *record = (struct record){
+        .site = note,
+        .file = slot,
+        .size = (uint16_t)size,
+        .word_count = (uint8_t)values.word_count,
+        .blob_count = (uint8_t)values.blob_count,
+    };
+    record_fill(record, values);
+    atomic_store_explicit(&lane->half->length, length + size * 8, memory_order_release);
+    return true;
+}
+
+static bool note_thread(struct lane *lane)
+{
+    if (lane->noted_tid != lane->tid &&
+        !add_note(lane, NOTE_THREAD, 0, (struct values){(int64_t[]){lane->tid}, 1, NULL, 0}))
+        return false;
+    lane->noted_tid = lane->tid;
+    return true;
+}
+
+static bool note_name(struct lane *lane, const struct name *name)
+{
+    uint32_t id = name->id;
+    uint16_t slot = name->slot;
+    if (lane->known_names[slot] == id)
+        return true;
+    int64_t words[] = {name->file_system, name->block_size};
+    struct argument text = {name->text, (uint32_t)strnlen(name->text, name->length), BLOB_TEXT};
+    if (!add_note(lane, NOTE_NAME, slot, (struct values){words, COUNT_OF(words), &text, 1}))
+        return false;
+    lane->known_names[slot] = id;
+    return true;
+}
+
+static struct argument literal(const void *bytes, size_t length)
+{
+    if (!bytes || length > MAX_TEXT)
+        return NO_ARGUMENT;
+    return (struct argument){bytes, (uint32_t)length, BLOB_LITERAL};
+}
+
+static struct known_site *find_site(struct lane *lane, uint64_t key)
+{
+    size_t bucket = site_bucket(key);
+    while (lane->sites[bucket].key && lane->sites[bucket].key != key)
+        bucket = (bucket + 1) % SITE_BUCKETS;
+    return &lane->sites[bucket];
+}
+
+/* Returns the site's number, or 0 if there is no room to note it. */
+static uint16_t note_site(struct lane *lane, uint64_t key)
+{
+    if (lane->site_count == SITES_PER_CHUNK)
+        lane_clear_sites(lane);
+    struct known_site *known = find_site(lane, key);
+    if (known->key)
+        return known->number;
+
+    uintptr_t caller = key & ((UINT64_C(1) << 48) - 1);
+    const char *signature = function_signature((enum function)((key >> 48) - 1));
+    struct module module;
+    bool is_known = module_at(caller, &module);
+    uint16_t number = (uint16_t)(FIRST_SITE + lane->site_count);
+    int64_t words[] = {number, is_known ? (int64_t)(caller - module.map->l_addr) : 0};
+    struct argument blobs[] = {
+        literal(signature, strlen(signature)),
+        literal(module.path, module.path ? strlen(module.path) : 0),
+        literal(module.build_id, module.build_id_length),
+    };
+    if (!add_note(lane, NOTE_SITE, 0,
+                  (struct values){words, COUNT_OF(words), blobs, COUNT_OF(blobs)}))
+        return 0;
+    lane->site_count++;
+    known->number = number;
+    compiler_barrier();
+    known->key = key;
+    return number;
+}
+
+static bool must_flush(struct lane *lane, size_t size)
+{
+    uint64_t now = clock_cycles();
+    if (now >= lane->deadline) {
+        /* Someone may have cut the deadline short, to bring us here. */
+        lane->deadline = clock_trusted_until(lane->half->latest);
+        if (now >= lane->deadline)
+            return true;
+    }
+    return !lane->depth && lane->half->length + size * 8 > LANE_SOFT_LIMIT;
+}
+
+struct readiness call_prepare(uint64_t key, uintptr_t stack, const struct name *file,
+                              const struct name *object, size_t size)
+{
+    struct lane *lane = hold_lane(stack);
+    if (!lane || lane->is_stalled)
+        return lose_call(lane);
+    while (lane->depth && has_been_left(lane->open[lane->depth - 1].stack, stack))
+        lane_abandon(lane, lane->depth - 1);
+    if (lane->depth == MAX_DEPTH || size * 8 > MAX_RECORD_BYTES)
+        return lose_call(lane);
+
+    if (must_flush(lane, size))
+        lane_flush(lane);
+    if (lane->has_stale_sites && atomic_exchange(&lane->has_stale_sites, false))
+        lane_clear_sites(lane);
+    /* Notes that did not all fit leave a little in the emptied buffer, so a third try may be due. */
+    for (int tries = 0; tries < 3 && !lane->is_stalled; tries++) {
+        uint16_t site = 0;
+        if (note_thread(lane) && note_name(lane, file) && note_name(lane, object))
+            site = note_site(lane, key);
+        if (site && size * 8 <= room_in(lane))
+            return (struct readiness){lane, site};
+        lane_flush(lane);
+    }
+    return lose_call(lane);
+}
+
+bool call_unwind_to(struct lane *lane, unsigned depth, uintptr_t stack)
+{
+    if (lane->depth <= depth || lane->open[depth].stack != stack)
+        return false;
+    lane_abandon(lane, depth + 1);
+    return true;
+}
+
+void calls_jump_to(uintptr_t stack)
+{
+    uint64_t mask = signals_block();
+    for (struct lane *lane = current.lane; lane; lane = lane->for_handlers) {
+        if (lane->busy >= stack)
+            continue;
+        unsigned depth = 0;
+        while (depth < lane->depth && lane->open[depth].stack >= stack)
+            depth++;
+        lane_abandon(lane, depth);
+        lane->busy = 0;
+    }
+    signals_restore(mask);
+}
+
+void call_rewrite(const struct call *call, unsigned blob_index, const void *content)
+{
+    struct record *record = call_hold_record(call);
+    if (!record)
+        return;
+    if (blob_index < record->blob_count) {
+        struct blob *blob = record_blobs(record);
+        while (blob_index--)
+            blob = blob_after(blob);
+        blob_put(blob, blob->kind, content, blob->length);
+    }
+    call->lane->busy = 0;
+}
+
+struct ticket call_ticket(const struct call *call)
+{
+    const struct record *record = call_hold_record(call);
+    if (!record)
+        return (struct ticket){0};
+    struct lane *lane = call->lane;
+    struct ticket ticket = {call->process->id, lane->half->span.stream,
+                            lane_call_number(lane, record)};
+    lane->busy = 0;
+    return ticket;
+}
+
+void ticket_amend(struct ticket ticket, int64_t bytes, bool failed, int error)
+{
+    if (!ticket.process)
+        return;
+    uint8_t chunk[MAX_AMENDMENT_BYTES];
+    struct amendment amendment = {ticket.stream, ticket.call, failed ? 0 : (uint64_t)bytes, failed,
+                                  (uint64_t)error};
+    size_t length = chunk_write_amendment(chunk, ticket.process, &amendment);
+    long result = store_append(&settings.store, input_of(chunk, length));
+    if (result)
+        process_warn(current.process, settings.store.trace_file, result);
+}

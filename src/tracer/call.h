@@ -1,0 +1,222 @@
+/* The steps of a wrapper: enter, begin, the real function, returned, end. Their common case is the
+ * tracer's hot path: no lock, no allocation and no system call. */
+#pragma once
+
+#include "generated/functions.h"
+#include "store/options.h"
+#include "tracer/arguments.h"
+#include "tracer/clock.h"
+#include "tracer/lane.h"
+#include "tracer/name.h"
+
+struct call {
+    struct process *process;
+    enum function function;
+    uintptr_t caller, stack;
+    struct name *file, *object; /* borrowed until the call has begun */
+    bool is_recorded;
+    bool failed;
+    int error;
+    struct lane *lane; /* once begun, if it is recorded */
+    unsigned depth;
+    uint64_t end;
+};
+
+/* What a call's record will hold. */
+struct values {
+    int64_t *words;
+    unsigned word_count;
+    const struct argument *blobs;
+    unsigned blob_count;
+};
+
+#define CALLER ((uintptr_t)__builtin_return_address(0))
+#define STACK ((uintptr_t)__builtin_frame_address(0))
+
+/* False if the wrapper has nothing to do. One that `tracks` state runs even if its layer is off. */
+ALWAYS_INLINE bool call_enter(struct call *call, enum function function, unsigned layers,
+                              uintptr_t caller, uintptr_t stack, bool tracks)
+{
+    struct process *process = process_current();
+    if (unlikely(!process))
+        return false;
+    *call = (struct call){
+        .process = process,
+        .function = function,
+        .caller = caller,
+        .stack = stack,
+        .file = &no_name,
+        .object = &no_name,
+        .is_recorded = process->layers & layers,
+    };
+    return likely(call->is_recorded) || tracks;
+}
+
+ALWAYS_INLINE void call_set_file(struct call *call, struct name *file)
+{
+    call->file = file;
+    call->is_recorded &= !file->excluded;
+}
+
+ALWAYS_INLINE uint64_t site_key(enum function function, uintptr_t caller)
+{
+    return caller ^ (uint64_t)(function + 1) << 48;
+}
+
+ALWAYS_INLINE size_t site_bucket(uint64_t key)
+{
+    return key * 0x9e3779b97f4a7c15 >> 54;
+}
+
+ALWAYS_INLINE size_t record_words(struct values values)
+{
+    size_t words = RECORD_HEAD_WORDS + values.word_count;
+    for (unsigned i = 0; i < values.blob_count; i++)
+        words += blob_words(values.blobs[i].kind, values.blobs[i].length);
+    return words;
+}
+
+struct readiness {
+    struct lane *lane; /* NULL if the call is lost */
+    uint16_t site;
+};
+
+/* Finds a lane, makes room in it, and notes the call's site and names. The lane is left busy. */
+struct readiness call_prepare(uint64_t key, uintptr_t stack, const struct name *file,
+                              const struct name *object, size_t size);
+
+/* Makes the call the innermost open one again. False if it is no longer open. */
+bool call_unwind_to(struct lane *lane, unsigned depth, uintptr_t stack);
+
+ALWAYS_INLINE bool lane_is_ready(const struct lane *lane, const struct call *call, size_t size,
+                                 uint64_t now)
+{
+    return now < atomic_load_explicit(&lane->deadline, memory_order_relaxed) &&
+           atomic_load_explicit(&lane->half->length, memory_order_relaxed) + size * 8 <=
+               LANE_SOFT_LIMIT &&
+           size * 8 <= MAX_RECORD_BYTES && lane->known_names[call->file->slot] == call->file->id &&
+           lane->known_names[call->object->slot] == call->object->id &&
+           (!lane->depth ||
+            (lane->depth < MAX_DEPTH && lane->open[lane->depth - 1].stack > call->stack));
+}
+
+ALWAYS_INLINE void record_fill(struct record *record, struct values values)
+{
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < values.word_count; i++)
+        record->words[i] = values.words[i];
+    struct blob *blob = (struct blob *)(record->words + values.word_count);
+    for (unsigned i = 0; i < values.blob_count; i++)
+        blob = blob_put(blob, values.blobs[i].kind, values.blobs[i].content, values.blobs[i].length);
+}
+
+ALWAYS_INLINE void call_begin_inline(struct call *call, struct values values)
+{
+    if (unlikely(!call->is_recorded))
+        return;
+    size_t size = record_words(values);
+    uint64_t key = site_key(call->function, call->caller);
+    struct lane *lane = current.lane;
+    uint64_t now = 0;
+    uint16_t site = 0;
+    if (likely(lane && !lane->busy)) {
+        lane->busy = call->stack;
+        compiler_barrier();
+        now = clock_cycles();
+        const struct known_site *known = &lane->sites[site_bucket(key)];
+        if (likely(known->key == key && lane_is_ready(lane, call, size, now)))
+            site = known->number;
+        else
+            lane->busy = 0;
+    }
+    if (unlikely(!site)) {
+        struct readiness ready = call_prepare(key, call->stack, call->file, call->object, size);
+        if (!ready.lane)
+            return;
+        lane = ready.lane;
+        site = ready.site;
+        now = clock_cycles();
+    }
+
+    struct live_half *half = lane->half;
+    uint64_t length = atomic_load_explicit(&half->length, memory_order_relaxed);
+    unsigned depth = lane->depth;
+    struct record *record = (struct record *)(half->records + length);
+    *record = (struct record){
+        .site = site,
+        .file = call->file->slot,
+        .object = call->object->slot,
+        .depth = (uint8_t)depth,
+        .size = (uint16_t)size,
+        .word_count = (uint8_t)values.word_count,
+        .blob_count = (uint8_t)values.blob_count,
+        .start = now,
+    };
+    record_fill(record, values);
+    lane->open[depth] = (struct open_call){record, call->stack};
+    compiler_barrier();
+    lane->depth = depth + 1;
+    atomic_store_explicit(&half->length, length + size * 8, memory_order_release);
+    compiler_barrier();
+    lane->busy = 0;
+    call->lane = lane;
+    call->depth = depth;
+}
+
+ALWAYS_INLINE void call_returned(struct call *call, bool failed, int error)
+{
+    if (likely(call->lane))
+        call->end = clock_cycles();
+    call->failed = failed;
+    call->error = error;
+}
+
+/* The record of a call that has begun, with its lane made busy; or NULL. */
+ALWAYS_INLINE struct record *call_hold_record(const struct call *call)
+{
+    struct lane *lane = call->lane;
+    if (unlikely(!lane))
+        return NULL;
+    lane->busy = call->stack;
+    compiler_barrier();
+    if (likely(lane->depth == call->depth + 1 && lane->open[call->depth].stack == call->stack) ||
+        call_unwind_to(lane, call->depth, call->stack))
+        return lane->open[call->depth].record;
+    lane->busy = 0;
+    return NULL;
+}
+
+ALWAYS_INLINE void call_end_inline(const struct call *call, struct values values)
+{
+    struct record *record = call_hold_record(call);
+    if (unlikely(!record))
+        return;
+    record_fill(record, (struct values){values.words, values.word_count, NULL, 0});
+    record->end = call->end;
+    record->error = (uint16_t)call->error;
+    __atomic_store_n(&record->state, call->failed ? CALL_FAILED : CALL_RETURNED, __ATOMIC_RELEASE);
+    compiler_barrier();
+    call->lane->depth = call->depth;
+    compiler_barrier();
+    call->lane->busy = 0;
+}
+
+/* The same, for wrappers that are not worth their own copy. */
+void call_begin(struct call *call, struct values values);
+void call_end(const struct call *call, struct values values);
+
+/* Replaces a text or list with another of the same length, which the call has filled in. It is
+ * too late for that if the calls inside this one have filled the buffer. */
+void call_rewrite(const struct call *call, unsigned blob_index, const void *content);
+
+/* Names a call, so that its outcome can be corrected when its asynchronous transfer completes. */
+struct ticket {
+    uint64_t process; /* 0 if the call is not recorded */
+    uint64_t stream, call;
+};
+
+struct ticket call_ticket(const struct call *call);
+void ticket_amend(struct ticket ticket, int64_t bytes, bool failed, int error);
+
+/* The program jumps to a frame at `stack`, out of any calls below it. */
+void calls_jump_to(uintptr_t stack);

@@ -1,0 +1,16 @@
+/* Keeps the tracer in the environment of every child, without the program seeing more there than
+ * it put. */
+#pragma once
+
+#include <stddef.h>
+
+void environment_remember(void);
+
+/* Takes out of `environ` what our parent added for us, or puts in the run that we started. */
+void environment_settle(void);
+
+/* How many pointers' worth of room environment_for_child needs. */
+size_t environment_room(char *const *environment);
+
+/* Returns `environment` itself if it lacks nothing. Uses no heap, so a child of vfork may call. */
+char *const *environment_for_child(char *const *environment, char **room);

@@ -1,0 +1,145 @@
+#include "tracer/handles.h"
+
+#include "store/system.h"
+#include "tracer/heap.h"
+#include "tracer/process.h"
+
+#include <string.h>
+#include <sys/single_threaded.h>
+
+/* A holder that left by longjmp never lets go, and the program must not hang for that. */
+enum { LOCK_TRIES = 100000 };
+
+struct entry {
+    uint64_t handle;
+    uint64_t in_use;
+    char value[];
+};
+
+struct handle_table {
+    size_t capacity, count, entry_size;
+    uint64_t entries[];
+};
+
+/* The lock names its holder and how often the process has been forked, so that a signal handler
+ * does not wait for its own thread, nor a child for a thread that stayed with the parent. */
+static bool lock(struct handles *handles)
+{
+    uint64_t self = (uint64_t)fork_count << 48 | (uintptr_t)&current;
+    for (int tries = 0; tries < LOCK_TRIES; tries++) {
+        uint64_t holder = atomic_load_explicit(&handles->lock, memory_order_relaxed);
+        if (holder == self)
+            return false;
+        if (__libc_single_threaded) {
+            atomic_store_explicit(&handles->lock, self, memory_order_relaxed);
+            compiler_barrier();
+            return true;
+        }
+        if (holder && holder >> 48 == self >> 48)
+            SYSTEM_CALL(SYS_sched_yield);
+        else if (atomic_compare_exchange_strong(&handles->lock, &holder, self))
+            return true;
+    }
+    return false;
+}
+
+static void unlock(struct handles *handles)
+{
+    atomic_store_explicit(&handles->lock, 0, memory_order_release);
+}
+
+static struct entry *entry_at(const struct handle_table *table, size_t index)
+{
+    return (struct entry *)((char *)table->entries + index * table->entry_size);
+}
+
+static size_t home_of(const struct handle_table *table, uint64_t handle)
+{
+    return (handle * 0x9e3779b97f4a7c15 >> 32) & (table->capacity - 1);
+}
+
+/* Where the handle is, or would go. */
+static size_t find(const struct handle_table *table, uint64_t handle)
+{
+    size_t index = home_of(table, handle);
+    while (entry_at(table, index)->in_use && entry_at(table, index)->handle != handle)
+        index = (index + 1) & (table->capacity - 1);
+    return index;
+}
+
+static bool make_room(struct handles *handles)
+{
+    struct handle_table *old = handles->table;
+    if (old && old->count < old->capacity / 2)
+        return true;
+    size_t capacity = old ? 2 * old->capacity : 32;
+    size_t entry_size = sizeof(struct entry) + (handles->value_size + 7) / 8 * 8;
+    struct handle_table *table = tracer_allocate(sizeof *table + capacity * entry_size);
+    if (!table)
+        return false;
+    *table = (struct handle_table){capacity, old ? old->count : 0, entry_size};
+    for (size_t i = 0; old && i < old->capacity; i++)
+        if (entry_at(old, i)->in_use)
+            memcpy(entry_at(table, find(table, entry_at(old, i)->handle)), entry_at(old, i),
+                   entry_size);
+    compiler_barrier();
+    handles->table = table;
+    tracer_free(old);
+    return true;
+}
+
+/* Entries that were pushed past the hole move back, so no search ends early. */
+static void remove_at(struct handle_table *table, size_t hole)
+{
+    size_t mask = table->capacity - 1;
+    for (size_t next = (hole + 1) & mask; entry_at(table, next)->in_use; next = (next + 1) & mask) {
+        size_t home = home_of(table, entry_at(table, next)->handle);
+        if (((next - home) & mask) >= ((next - hole) & mask)) {
+            memcpy(entry_at(table, hole), entry_at(table, next), table->entry_size);
+            hole = next;
+        }
+    }
+    entry_at(table, hole)->in_use = false;
+    table->count--;
+}
+
+static bool look_up(struct handles *handles, uint64_t handle, void *value, bool remove)
+{
+    if (!handles->table || !lock(handles))
+        return false;
+    size_t index = find(handles->table, handle);
+    const struct entry *entry = entry_at(handles->table, index);
+    bool found = entry->in_use;
+    if (found && value)
+        memcpy(value, entry->value, handles->value_size);
+    if (found && remove)
+        remove_at(handles->table, index);
+    unlock(handles);
+    return found;
+}
+
+bool handles_get(struct handles *handles, uint64_t handle, void *value)
+{
+    return look_up(handles, handle, value, false);
+}
+
+bool handles_take(struct handles *handles, uint64_t handle, void *value)
+{
+    return look_up(handles, handle, value, true);
+}
+
+bool handles_put(struct handles *handles, uint64_t handle, const void *value)
+{
+    if (!lock(handles))
+        return false;
+    bool has_room = make_room(handles);
+    if (has_room) {
+        struct entry *entry = entry_at(handles->table, find(handles->table, handle));
+        handles->table->count += !entry->in_use;
+        entry->handle = handle;
+        memcpy(entry->value, value, handles->value_size);
+        entry->in_use = true;
+    }
+    unlock(handles);
+    return has_room;
+}

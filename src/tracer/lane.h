@@ -1,0 +1,85 @@
+/* A lane is where one thread at a time records: a slot of the live file, and the encoder that
+ * empties it. Each lane writes one stream. */
+#pragma once
+
+#include "tracer/process.h"
+
+enum { SITE_BUCKETS = 1024, SITES_PER_CHUNK = SITE_BUCKETS / 2, LANE_STACK_BYTES = 64 << 10 };
+
+/* Past this, the buffer is encoded as soon as no call is open, which is cheaper than while one is. */
+enum { LANE_SOFT_LIMIT = LIVE_BATCH_BYTES - (8 << 10) };
+
+struct open_call {
+    struct record *record;
+    uintptr_t stack; /* where its wrapper's frame is */
+};
+
+struct known_site {
+    uint64_t key;
+    uint16_t number;
+};
+
+enum lane_use { LANE_IN_USE, LANE_IDLE, LANE_RETIRED };
+
+/* A child of fork finds this zeroed, and so cannot write into its parent's slot. */
+struct lane {
+    /* The stack frame of the wrapper that is changing the lane. A signal handler that finds this
+     * set records in the next lane. */
+    volatile uintptr_t busy;
+    _Atomic uint64_t deadline; /* a call that begins later takes the slow path */
+    struct live_half *half;
+    unsigned depth;
+
+    struct process *process;
+    struct lane *for_handlers;
+    struct lane *next; /* of the process */
+    _Atomic enum lane_use use;
+    _Atomic bool has_stale_sites;
+    bool is_stalled; /* its chunk could not be written: it keeps what it has, and counts the rest */
+    int tid, noted_tid;
+    struct live_file *live;
+    struct live_slot *slot;
+    uint32_t slot_index;
+    unsigned site_count;
+    struct {
+        size_t length;
+        uint64_t calls;
+    } counted; /* how far the calls in this half have been counted */
+
+    struct open_call open[MAX_DEPTH];
+    uint32_t known_names[MAX_NAMES]; /* the id that each slot has been given in this chunk */
+    struct known_site sites[SITE_BUCKETS];
+
+    /* The program's own stack may be too small for zstd: it may be a signal handler's. */
+    _Alignas(16) char stack[LANE_STACK_BYTES];
+    struct recovery recovery; /* its encoder is the lane's own, too */
+};
+
+/* lane.c: the life of lanes */
+
+void lanes_start(void);
+/* Fills the empty `*place` with a lane for this thread, if one can be had. */
+void lane_acquire(struct process *process, struct lane **place);
+/* In a child of fork, whose lanes are all the parent's. */
+void lanes_forget(struct process *process);
+/* In the parent of a child of vfork, which has left its lanes in our memory. */
+void lanes_discard(struct process *process);
+void lanes_finish(struct process *process);
+/* A library has been unloaded, so its addresses may come to mean another. */
+void lanes_forget_sites(struct process *process);
+
+/* Runs `task` on the lane's stack, with signals blocked. */
+void lane_run(struct lane *lane, void (*task)(void *), void *argument);
+
+/* lane_buffer.c: from records to chunks */
+
+void lane_open_stream(struct lane *lane);
+/* Encodes the buffer and empties it. If that ends a chunk, all notes must be given again. */
+void lane_flush(struct lane *lane);
+/* Writes the last chunk. Must run on the lane's stack. */
+bool lane_close_stream(struct lane *lane);
+void lane_clear_sites(struct lane *lane);
+/* Marks the calls from `depth` inwards as never to return. */
+void lane_abandon(struct lane *lane, unsigned depth);
+/* The number in its stream of an open call. */
+uint64_t lane_call_number(struct lane *lane, const struct record *record);

@@ -1,0 +1,76 @@
+#include "tracer/layers/position.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int64_t kernel_position(int fd)
+{
+    long position = SYSTEM_CALL(SYS_lseek, fd, 0, SEEK_CUR);
+    return position < 0 ? NO_VALUE : position;
+}
+
+static int64_t file_size(int fd)
+{
+    struct stat status = {0};
+    return SYSTEM_CALL(SYS_fstat, fd, &status) == 0 ? status.st_size : NO_VALUE;
+}
+
+void description_note_user(struct description *description)
+{
+    const struct thread *user = NULL;
+    if (description->user != &current &&
+        !__atomic_compare_exchange_n(&description->user, &user, &current, false, __ATOMIC_SEQ_CST,
+                                     __ATOMIC_SEQ_CST))
+        description->era = 0;
+}
+
+struct position position_ask(const struct call *call, struct position position)
+{
+    struct description *description = position.description;
+    description_note_user(description);
+    description->stream_state = 0;
+    bool is_ours = is_private(description, call->process);
+    if (!call->is_recorded)
+        return (struct position){.offset = NO_VALUE};
+    if (position.appends)
+        position.offset = is_ours ? NO_VALUE : file_size(position.fd);
+    else if (!is_ours || description->is_buffered || position.offset == NO_VALUE)
+        position.offset = kernel_position(position.fd);
+    return position;
+}
+
+int64_t position_confirm(const struct call *call, struct position position, int64_t moved)
+{
+    struct description *description = position.description;
+    if (description->name != position.name)
+        return NO_VALUE;
+    bool is_undisturbed = is_private(description, call->process) && description->position == NO_VALUE;
+    description->position = NO_VALUE;
+    if (moved <= 0)
+        return position.appends ? NO_VALUE : position.offset;
+
+    int64_t after = kernel_position(position.fd);
+    if (after == NO_VALUE)
+        return NO_VALUE;
+    /* Set even where it is not trusted, to tell a call that this one interrupted. */
+    description->position = after;
+    bool is_certain = after - moved == position.offset || (position.appends && is_undisturbed);
+    return is_certain ? after - moved : NO_VALUE;
+}
+
+struct position position_take_unless(const struct call *call, struct description *description,
+                                     int fd, bool appends, int64_t offset)
+{
+    if (offset == -1)
+        return position_take(call, description, fd, appends);
+    return (struct position){.offset = appends ? NO_VALUE : offset};
+}
+
+void position_set(const struct call *call, struct description *description, int64_t offset)
+{
+    if (description->kind != KIND_SEEKABLE)
+        return;
+    description_note_user(description);
+    description->stream_state = 0;
+    description->position = call->failed ? NO_VALUE : offset;
+}

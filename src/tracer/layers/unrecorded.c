@@ -1,0 +1,136 @@
+/* Functions that are not recorded, but change what the tracer believes. */
+#include "tracer/call.h"
+#include "tracer/descriptors.h"
+#include "tracer/layers/children.h"
+#include "tracer/libc.h"
+
+#include <dlfcn.h>
+#include <linux/close_range.h>
+#include <setjmp.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+uintptr_t stack_at_setjmp(jmp_buf buffer);
+
+/* glibc hides the stack pointer in a jmp_buf behind a secret, which one of our own gives away. */
+static uintptr_t hidden_stack(const struct __jmp_buf_tag *buffer)
+{
+#if defined(__x86_64__)
+    uintptr_t rotated = (uintptr_t)buffer->__jmpbuf[6];
+    return rotated >> 17 | rotated << 47;
+#else
+    return buffer->__jmpbuf[13];
+#endif
+}
+
+static _Noreturn void jump(enum function function, struct __jmp_buf_tag *target, int value)
+{
+    const struct lane *lane = current.lane;
+    if (lane && (lane->depth || lane->busy)) {
+        jmp_buf own;
+        uintptr_t stack = stack_at_setjmp(own);
+        calls_jump_to(hidden_stack(target) ^ hidden_stack(own) ^ stack);
+    }
+    ((void (*)(jmp_buf, int))libc_function(function))(target, value);
+    __builtin_unreachable();
+}
+
+#define JUMP(name) \
+    void wrap_##name(jmp_buf target, int value) EXPORTED_AS(name); \
+    void wrap_##name(jmp_buf target, int value) \
+    { \
+        jump(FN_##name, target, value); \
+    }
+
+JUMP(longjmp)
+JUMP(_longjmp)
+JUMP(siglongjmp)
+JUMP(__longjmp_chk)
+
+#define QUICK_EXIT(name) \
+    void wrap_##name(int status) EXPORTED_AS(name); \
+    void wrap_##name(int status) \
+    { \
+        process_exit(status); \
+        REAL(name)(status); \
+    }
+
+QUICK_EXIT(_exit)
+QUICK_EXIT(_Exit)
+QUICK_EXIT(quick_exit)
+
+int wrap_dlclose(void *library) EXPORTED_AS(dlclose);
+int wrap_dlclose(void *library)
+{
+    int result = REAL(dlclose)(library);
+    forget_readable_pages();
+    if (process_current())
+        lanes_forget_sites(current.process);
+    return result;
+}
+
+int wrap_mprotect(void *address, size_t length, int protection) EXPORTED_AS(mprotect);
+int wrap_mprotect(void *address, size_t length, int protection)
+{
+    if (!(protection & PROT_READ))
+        forget_readable_pages();
+    return REAL(mprotect)(address, length, protection);
+}
+
+static void notice_io_uring(void)
+{
+    static _Atomic bool is_known;
+    if (!atomic_exchange(&is_known, true))
+        process_state_blind_spot("the program uses io_uring, whose requests cannot be seen");
+}
+
+static void before_system_call(struct process *process, long number, long a, long b, long c)
+{
+    switch (number) {
+    case SYS_close:
+        descriptors_forget(process, (unsigned)a, (unsigned)a);
+        break;
+    case SYS_close_range:
+        if (!(c & CLOSE_RANGE_CLOEXEC))
+            descriptors_forget(process, (unsigned)a, (unsigned)b);
+        break;
+#ifdef SYS_dup2
+    case SYS_dup2:
+#endif
+    case SYS_dup3:
+        descriptors_forget(process, (unsigned)b, (unsigned)b);
+        share_descriptors(process);
+        break;
+#ifdef SYS_fork
+    case SYS_fork:
+#endif
+    case SYS_clone:
+    case SYS_clone3:
+    case SYS_dup:
+    case SYS_read:
+    case SYS_readv:
+    case SYS_write:
+    case SYS_writev:
+    case SYS_lseek:
+    case SYS_sendfile:
+    case SYS_copy_file_range:
+        /* Positions may move unseen, just as if another process had the files. */
+        share_descriptors(process);
+        break;
+    case SYS_io_uring_setup:
+        notice_io_uring();
+        break;
+    default:
+        break;
+    }
+}
+
+long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) EXPORTED_AS(syscall);
+long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    /* Allocators and sanitizers call this while they start, so it does not start the tracer. */
+    if (current.process)
+        before_system_call(current.process, number, a, b, c);
+    return REAL(syscall)(number, a, b, c, d, e, f);
+}

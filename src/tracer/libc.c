@@ -1,0 +1,33 @@
+#include "tracer/libc.h"
+
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+void *libc_functions[LIBC_FUNCTION_COUNT];
+static bool all_are_resolved;
+
+void *libc_resolve(enum function function)
+{
+    if (all_are_resolved)
+        return NULL;
+    int saved_errno = errno;
+    libc_functions[function] = dlsym(RTLD_NEXT, function_symbol(function));
+    errno = saved_errno;
+    return libc_functions[function];
+}
+
+void libc_resolve_all(void)
+{
+    for (int function = 0; function < LIBC_FUNCTION_COUNT; function++)
+        libc_function(function);
+    dlerror();
+    all_are_resolved = true;
+}
+
+/* AddressSanitizer refuses to start behind a preloaded library unless it is told not to mind. */
+const char *sanitizer_options(void) EXPORTED_AS(__asan_default_options);
+const char *sanitizer_options(void)
+{
+    return "verify_asan_link_order=0";
+}

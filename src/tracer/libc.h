@@ -1,0 +1,34 @@
+/* The functions of libc that the wrappers stand in front of. */
+#pragma once
+
+#include "base/compiler.h"
+#include "generated/functions.h"
+
+#include <errno.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+/* Declares a C function that is exported under the name of one of libc's, whatever libc's headers
+ * make of that name. */
+#define EXPORTED_AS(symbol) __asm__(#symbol) EXPORT
+
+extern void *libc_functions[LIBC_FUNCTION_COUNT];
+
+/* NULL if this libc lacks it. */
+void *libc_resolve(enum function function);
+
+/* A look-up frees the string that dlerror last returned, so all are done before the program runs. */
+void libc_resolve_all(void);
+
+ALWAYS_INLINE void *libc_function(enum function function)
+{
+    return likely(libc_functions[function]) ? libc_functions[function] : libc_resolve(function);
+}
+
+#define REAL(name) ((__typeof__(&(name)))libc_function(FN_##name))
+
+static inline int fail_as_missing(void)
+{
+    errno = ENOSYS;
+    return -1;
+}

@@ -1,0 +1,75 @@
+#include "tracer/modules.h"
+
+#include "tracer/arguments.h"
+#include "tracer/descriptors.h"
+#include "tracer/settings.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+
+static bool locate(uintptr_t address, const struct link_map **map, const ElfW(Ehdr) * *header)
+{
+#if __GLIBC_PREREQ(2, 35)
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) != 0)
+        return false;
+    *map = found.dlfo_link_map;
+    /* The start of a mapping with gaps is not always its header, but the load address is. */
+    *header = (*map)->l_addr ? (void *)(*map)->l_addr : NULL;
+    if (!*header && !*(*map)->l_name)
+        *header = (void *)(getauxval(AT_PHDR) & ~(getauxval(AT_PAGESZ) - 1));
+#else
+    Dl_info found;
+    if (!dladdr1((void *)address, &found, (void **)map, RTLD_DL_LINKMAP))
+        return false;
+    *header = found.dli_fbase;
+#endif
+    return true;
+}
+
+static void find_build_id(struct module *module, const ElfW(Phdr) * segment)
+{
+    size_t align = segment->p_align == 8 ? 8 : 4;
+    const uint8_t *at = (const void *)(module->map->l_addr + segment->p_vaddr);
+    for (const uint8_t *end = at + segment->p_memsz; at + sizeof(ElfW(Nhdr)) < end;) {
+        const ElfW(Nhdr) *note = (const void *)at;
+        const uint8_t *content = at + (sizeof *note + note->n_namesz + align - 1) / align * align;
+        at = content + (note->n_descsz + align - 1) / align * align;
+        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 && at <= end &&
+            memcmp(note + 1, "GNU", 4) == 0) {
+            module->build_id = content;
+            module->build_id_length = note->n_descsz;
+        }
+    }
+}
+
+bool module_at(uintptr_t address, struct module *module)
+{
+    const ElfW(Ehdr) * header;
+    *module = (struct module){0};
+    if (!locate(address, &module->map, &header))
+        return false;
+    module->path = *module->map->l_name ? module->map->l_name : settings.program;
+    if (!is_readable(header, sizeof *header) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+        return true;
+    const ElfW(Phdr) *segments = (const void *)((const char *)header + header->e_phoff);
+    if (!is_readable(segments, header->e_phnum * sizeof *segments))
+        return true;
+    for (unsigned i = 0; i < header->e_phnum; i++)
+        if (segments[i].p_type == PT_NOTE)
+            find_build_id(module, &segments[i]);
+    return true;
+}
+
+const char *tracer_path(void)
+{
+    struct module module;
+    if (!module_at((uintptr_t)tracer_path, &module))
+        return NULL;
+    if (*module.path == '/')
+        return module.path;
+    /* Children may start in another directory. */
+    return name_join(NAME_OF_FILE, working_directory(current.process), module.path,
+                     strlen(module.path))
+        ->text;
+}

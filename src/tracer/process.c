@@ -1,0 +1,225 @@
+#include "tracer/process.h"
+
+#include "tracer/clock.h"
+#include "tracer/descriptors.h"
+#include "tracer/environment.h"
+#include "tracer/heap.h"
+#include "tracer/lane.h"
+#include "tracer/libc.h"
+#include "tracer/settings.h"
+#include "tracer/warning.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { MAX_COMMAND_BYTES = 4096, ANNOUNCEMENT_BYTES = 16000 };
+
+_Thread_local struct thread current;
+uint16_t fork_count;
+
+static struct process main_process;
+static _Atomic enum { UNSTARTED, STARTING, TRACING, NOT_TRACING } phase;
+
+/* As the process started: programs overwrite their arguments to change their title. */
+static char command[MAX_COMMAND_BYTES];
+static long command_length;
+
+void process_append_facts(struct process *process, struct facts *facts)
+{
+    long error = store_append_facts(&settings.store, facts, process->id);
+    if (error)
+        process_warn(process, settings.store.trace_file, error);
+}
+
+static void add_context(struct facts *facts)
+{
+    facts_add(facts, "tracer", IOTRAIL_VERSION);
+    facts_add(facts, "exe", settings.program);
+    for (const char *word = command; word < command + command_length; word += strlen(word) + 1)
+        facts_add(facts, "arg", word);
+    if (command_length == sizeof command - 1)
+        facts_add(facts, "arg", "...");
+    facts_add(facts, "cwd", working_directory(current.process)->text);
+    struct rlimit descriptors = {0};
+    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &descriptors);
+    facts_add_number(facts, "descriptor_limit", (int64_t)descriptors.rlim_cur);
+}
+
+void process_announce(struct process *process, bool forked)
+{
+    process->pid = (int)SYSTEM_CALL(SYS_getpid);
+    process->id = new_process_id(process->pid);
+    bool is_recorded = !settings.is_launcher && rank_is_selected(settings.job.rank);
+    process->layers = is_recorded ? settings.layers : 0;
+
+    void *memory = tracer_allocate(ANNOUNCEMENT_BYTES);
+    if (!memory)
+        return;
+    struct facts facts = timed_facts(memory, ANNOUNCEMENT_BYTES, host_time_now());
+    facts_add_number(&facts, "ppid", SYSTEM_CALL(SYS_getppid));
+    if (forked)
+        facts_add(&facts, "forked", "");
+    if (!is_recorded)
+        facts_add(&facts, "unrecorded", settings.is_launcher ? "launcher" : "rank");
+    if (settings.job.rank >= 0 && !settings.is_launcher) {
+        facts_add_number(&facts, "rank", settings.job.rank);
+        facts_add_number(&facts, "size", settings.job.size);
+    }
+    add_context(&facts);
+    /* The lane comes second, so that it is never found without these facts. */
+    long error = store_append_facts(&settings.store, &facts, process->id);
+    tracer_free(memory);
+    if (is_recorded)
+        lane_acquire(process, &current.lane);
+    if (error)
+        process_warn(process, settings.store.trace_file, error);
+}
+
+static void start(void)
+{
+    warning_start();
+    bool is_tracing = settings_load();
+    if (is_tracing) {
+        clock_start();
+        lanes_start();
+        command_length = read_small_file("/proc/self/cmdline", command, sizeof command);
+        main_process.era = 1;
+        current.process = &main_process;
+        environment_remember();
+        process_announce(&main_process, false);
+    }
+    atomic_store(&phase, is_tracing ? TRACING : NOT_TRACING);
+}
+
+struct process *process_join(void)
+{
+    /* A sanitizer's runtime calls us before libc has set `environ`. */
+    if (phase == NOT_TRACING || current.is_starting || (phase == UNSTARTED && !environ))
+        return NULL;
+    __typeof__(phase + 0) unstarted = UNSTARTED;
+    if (phase == UNSTARTED && atomic_compare_exchange_strong(&phase, &unstarted, STARTING)) {
+        int saved_errno = errno;
+        uint64_t mask = signals_block();
+        current.is_starting = true;
+        start();
+        current.is_starting = false;
+        signals_restore(mask);
+        errno = saved_errno;
+    }
+    while (phase == STARTING)
+        SYSTEM_CALL(SYS_sched_yield);
+    return current.process = phase == TRACING ? &main_process : NULL;
+}
+
+void process_notice_fork(struct process *process)
+{
+    if (SYSTEM_CALL(SYS_getpid) == process->pid)
+        return;
+    uint64_t mask = signals_block();
+    fork_count++;
+    lanes_forget(process);
+    process->era++;
+    process->has_exited = false;
+    process->lost = 0;
+    /* daemon() and forkpty() replace these without a call that we could see. */
+    descriptors_forget(process, STDIN_FILENO, STDERR_FILENO);
+    process_announce(process, true);
+    signals_restore(mask);
+}
+
+static void before_fork(void)
+{
+    main_process.era++;
+}
+
+static void after_fork_in_child(void)
+{
+    if (process_current())
+        process_notice_fork(current.process);
+}
+
+void process_exit(int status)
+{
+    struct process *process = process_current();
+    if (!process)
+        return;
+    process_notice_fork(process);
+    uint64_t mask = signals_block();
+    char memory[256];
+    struct facts facts = timed_facts(memory, sizeof memory, host_time_now());
+    facts_add_number(&facts, "exit", status & 0xff);
+    uint64_t lost = atomic_exchange(&process->lost, 0);
+    if (lost)
+        facts_add_number(&facts, "lost", (int64_t)lost);
+    process_append_facts(process, &facts);
+    lanes_finish(process);
+    signals_restore(mask);
+}
+
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    process_exit(status);
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    int saved_errno = errno;
+    libc_resolve_all();
+    if (process_current()) {
+        environment_settle();
+        pthread_atfork(before_fork, NULL, after_fork_in_child);
+        /* Registered before the loader's own handler, this runs after every destructor. */
+        on_exit(at_exit, NULL);
+    }
+    errno = saved_errno;
+}
+
+void process_state(const char *key, const char *value)
+{
+    struct process *process = process_current();
+    size_t size = 256 + strlen(key) + strlen(value);
+    void *memory = process ? tracer_allocate(size) : NULL;
+    if (!memory)
+        return;
+    struct facts facts = timed_facts(memory, size, host_time_now());
+    facts_add(&facts, key, value);
+    process_append_facts(process, &facts);
+    tracer_free(memory);
+}
+
+void process_state_blind_spot(const char *sentence)
+{
+    if (process_current() && current.process->layers)
+        process_state("blind", sentence);
+}
+
+void process_set_rank(int rank, int size)
+{
+    struct process *process = process_current();
+    if (!process || (settings.job.rank == rank && settings.job.size == size))
+        return;
+    settings.job = (struct job){rank, size};
+    char memory[256];
+    struct facts facts = timed_facts(memory, sizeof memory, host_time_now());
+    facts_add_number(&facts, "rank", rank);
+    facts_add_number(&facts, "size", size);
+    process_append_facts(process, &facts);
+    if (!rank_is_selected(rank))
+        process->layers = 0;
+}
+
+void process_warn(struct process *process, const char *path, long error)
+{
+    struct live_file *live = process->live;
+    /* Without a live file the ranks cannot agree on who speaks, so the first does. */
+    bool is_speaker = live ? !atomic_exchange(&live->header->warned, true) : settings.job.rank <= 0;
+    if (atomic_exchange(&process->has_warned, true) || !is_speaker)
+        return;
+    SAY("cannot write ", path, ": ", error_text(error),
+        "; the program carries on, but calls will be missing from the trace",
+        error == -ENODEV ? " (name a local directory with --live-dir)" : "");
+}

@@ -1,0 +1,67 @@
+/* The traced process, from its first call to its last. */
+#pragma once
+
+#include "base/compiler.h"
+#include "store/live_file.h"
+
+enum { DESCRIPTORS_PER_PAGE = 1 << 11, DESCRIPTOR_PAGES = 1 << 19 };
+
+typedef _Atomic(struct description *) descriptor_entry;
+
+/* There is one, and one more for each child of vfork, which shares our memory. */
+struct process {
+    unsigned layers;       /* that are recorded */
+    _Atomic unsigned era;  /* files opened in an earlier one are shared with another process */
+    int pid;
+    uint64_t id;
+    bool has_exited;       /* what is called from here on goes to new lanes */
+    bool is_vfork_child;
+    _Atomic bool has_warned;
+    _Atomic unsigned stream_count;
+    _Atomic uint64_t lost; /* calls that not even a live file could count */
+    _Atomic(struct lane *) lanes;
+    _Atomic(struct live_file *) live;
+    _Atomic(struct name *) working_directory;
+    _Atomic int highest_descriptor;
+    _Atomic(descriptor_entry *) descriptors[DESCRIPTOR_PAGES];
+};
+
+struct thread {
+    struct process *process; /* NULL until this thread's first call, and while not tracing */
+    struct lane *lane;
+    /* The tracer is asking a library something, and calls of that library are not the program's. */
+    bool is_querying;
+    bool is_starting;
+};
+
+extern _Thread_local struct thread current __attribute__((tls_model("initial-exec")));
+extern uint16_t fork_count;
+
+/* Starts the tracer if need be. NULL if it is not tracing. */
+struct process *process_join(void);
+
+ALWAYS_INLINE struct process *process_current(void)
+{
+    return likely(current.process) ? current.process : process_join();
+}
+
+/* Begins a new image in the trace. */
+void process_announce(struct process *process, bool forked);
+
+/* A fork that no hook told us of shows as a changed pid. */
+void process_notice_fork(struct process *process);
+
+void process_exit(int status);
+
+/* Adds to the trace one fact about this process. */
+void process_state(const char *key, const char *value);
+/* Tells the user, through every reading command, of I/O that cannot be seen. */
+void process_state_blind_spot(const char *sentence);
+/* What MPI says overrides what the launcher's variables said. */
+void process_set_rank(int rank, int size);
+
+/* Appends the facts, which were begun by timed_facts. */
+void process_append_facts(struct process *process, struct facts *facts);
+
+/* One line for the whole host, the first time that the trace cannot be written. */
+void process_warn(struct process *process, const char *path, long error);

@@ -1,0 +1,14 @@
+/* The few lines that the tracer may print. */
+#pragma once
+
+#include <stddef.h>
+
+/* Notes which file standard error is. Should the program put another there, we stay silent. */
+void warning_start(void);
+
+/* Prints the strings as one line. */
+#define SAY(...) say((const char *const[]){__VA_ARGS__, NULL})
+void say(const char *const *parts);
+
+/* Of a negated errno. */
+const char *error_text(long error);
