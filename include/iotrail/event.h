@@ -95,11 +95,11 @@ enum iotrail_outcome {
 struct iotrail_event {
     const struct iotrail_process *process;
     const struct iotrail_function *function;
-    const struct iotrail_site *site;             /* or NULL */
-    const struct iotrail_name *path, *object;    /* or NULL */
-    const struct iotrail_name *new_path;         /* of a rename or a link, or NULL */
-    const struct iotrail_event *parent;          /* also if filtered out; NULL if none or lost */
-    uint64_t id, parent_id;                      /* from 1; 0 is no parent */
+    const struct iotrail_site *site;              /* or NULL */
+    const struct iotrail_name *path, *object;     /* or NULL */
+    const struct iotrail_name *new_path;          /* of a rename or a link, or NULL */
+    const struct iotrail_event *parent;           /* also if filtered out; NULL if none or lost */
+    uint64_t id, parent_id;                       /* from 1; 0 is no parent */
     int64_t start_ns, end_ns, offset, bytes, ret; /* all but the first may be IOTRAIL_NONE */
     int tid, depth;
     int error; /* errno, or 0 */

@@ -22,7 +22,7 @@ struct iotrail_overview {
     uint64_t calls;
     uint64_t bytes_on_disk;
     size_t host_count, process_count;
-    int job_size; /* 0 outside a parallel job */
+    int job_size;                                   /* 0 outside a parallel job */
     const struct iotrail_process *const *processes; /* in the order in which they started */
 };
 

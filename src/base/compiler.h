@@ -5,7 +5,7 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define COUNT_OF(array) (sizeof(array) / sizeof(__typeof__(*(array))))
 
 /* Orders memory accesses as this thread's signal handlers, and its sudden death, see them. */
 #define compiler_barrier() __asm__ volatile("" ::: "memory")

@@ -3,7 +3,8 @@
 #include <string.h>
 
 static const char layer_names[IOTRAIL_LAYER_COUNT][8] = {
-    "posix", "stdio", "mpiio", "mpi", "hdf5", "netcdf", "pnetcdf", "user", "syscall", "ctf", "other",
+    "posix",   "stdio", "mpiio",   "mpi", "hdf5",  "netcdf",
+    "pnetcdf", "user",  "syscall", "ctf", "other",
 };
 
 static const char op_names[IOTRAIL_OP_COUNT][12] = {

@@ -18,10 +18,11 @@ static int print_help(void)
          "Records a program's I/O through HDF5, NetCDF, MPI-IO and POSIX, and explains it.\n");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         printf("  %-10s %s\n", commands[i]->name, commands[i]->purpose);
-    puts("\nStart with:\n"
-         "  mpirun -np 4 iotrail run -o trace -- ./app\n"
-         "  iotrail summary trace\n\n"
-         "`iotrail COMMAND --help` lists a command's options, and `iotrail --version` the version.");
+    puts(
+        "\nStart with:\n"
+        "  mpirun -np 4 iotrail run -o trace -- ./app\n"
+        "  iotrail summary trace\n\n"
+        "`iotrail COMMAND --help` lists a command's options, and `iotrail --version` the version.");
     return STATUS_DONE;
 }
 

@@ -14,7 +14,8 @@ static struct {
 static const GOptionEntry filter_options[] = {
     {"layer", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.layers, "Only these layers", "posix,hdf5"},
     {"op", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.ops, "Only these ops", "read,write"},
-    {"func", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.functions, "Only these functions", "GLOB,..."},
+    {"func", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.functions, "Only these functions",
+     "GLOB,..."},
     {"path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.paths,
      "Only files with this path, base name or directory; may be repeated", "GLOB"},
     {"rank", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.ranks, "Only these ranks", "0-3,8"},
@@ -30,7 +31,7 @@ bool parse_duration(const char *text, int64_t *ns)
     static const struct {
         const char *name;
         double ns;
-    } units[] = {{"", 1e9},   {"ns", 1},  {"us", 1e3},   {"µs", 1e3},  {"ms", 1e6},
+    } units[] = {{"", 1e9},  {"ns", 1},   {"us", 1e3},   {"µs", 1e3},  {"ms", 1e6},
                  {"s", 1e9}, {"m", 6e10}, {"min", 6e10}, {"h", 3.6e12}};
     char *unit;
     double count = g_ascii_strtod(text, &unit);
@@ -63,9 +64,10 @@ static bool check_layers(const char *patterns)
                !glob_matches(pattern, length, iotrail_layer_name(layer)))
             layer++;
         if (layer == IOTRAIL_LAYER_COUNT) {
-            complain("there is no layer '%.*s'; choose from posix, stdio, mpiio, mpi, hdf5, netcdf, "
-                     "pnetcdf, user, syscall and ctf",
-                     (int)length, pattern);
+            complain(
+                "there is no layer '%.*s'; choose from posix, stdio, mpiio, mpi, hdf5, netcdf, "
+                "pnetcdf, user, syscall and ctf",
+                (int)length, pattern);
             return false;
         }
     }
@@ -116,7 +118,7 @@ static bool take_format(const char *json_name, enum format *format)
     const char *const names[] = {
         [FORMAT_TEXT] = "text", [FORMAT_CSV] = "csv", [FORMAT_JSON] = json_name};
     for (*format = FORMAT_TEXT; *format <= FORMAT_JSON; ++*format)
-        if (!given.format || strcmp(given.format, names[*format]) == 0)
+        if (!given.format || g_strcmp0(given.format, names[*format]) == 0)
             return true;
     complain("there is no format '%s' here; choose text, csv or %s", given.format, json_name);
     return false;

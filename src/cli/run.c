@@ -51,7 +51,8 @@ static void settle_patterns(char ***environment, const char *variable, char **pa
         /* The separator cannot stand for itself in the variable, but `?` matches it. */
         g_strdelimit(*pattern, (char[]){PATTERN_SEPARATOR, '\0'}, '?');
     }
-    g_autofree char *list = patterns ? g_strjoinv((char[]){PATTERN_SEPARATOR, '\0'}, patterns) : NULL;
+    g_autofree char *list =
+        patterns ? g_strjoinv((char[]){PATTERN_SEPARATOR, '\0'}, patterns) : NULL;
     settle(environment, variable, list);
 }
 
@@ -61,9 +62,10 @@ static bool settle_selection(char ***environment)
     uint64_t resolution;
     const char *value = settle(environment, VARIABLE_LAYERS, given.layers);
     if (value && !parse_layers(value, &layers)) {
-        complain("'%s' is not a list of layers; choose from posix, stdio, mpiio, mpi, hdf5, netcdf, "
-                 "pnetcdf and user, or say all",
-                 value);
+        complain(
+            "'%s' is not a list of layers; choose from posix, stdio, mpiio, mpi, hdf5, netcdf, "
+            "pnetcdf and user, or say all",
+            value);
         return false;
     }
     value = settle(environment, VARIABLE_RANKS, given.ranks);
@@ -91,7 +93,8 @@ static bool settle_preload(char ***environment)
         return false;
     }
     if (strpbrk(tracer, " :")) {
-        complain("the loader cannot preload %s; move iotrail to a path with no space or colon", tracer);
+        complain("the loader cannot preload %s; move iotrail to a path with no space or colon",
+                 tracer);
         return false;
     }
     const char *others = settle(environment, "LD_PRELOAD", NULL);
@@ -121,7 +124,8 @@ static bool settle_store(char ***environment, char **command, struct store *stor
     g_autofree char *live_directory = live_given ? absolute(live_given) : NULL;
     if (live_directory &&
         (g_mkdir_with_parents(live_directory, 0777) != 0 || access(live_directory, W_OK) != 0)) {
-        complain("cannot write to %s: %s; name another --live-dir", live_directory, g_strerror(errno));
+        complain("cannot write to %s: %s; name another --live-dir", live_directory,
+                 g_strerror(errno));
         return false;
     }
     settle(environment, VARIABLE_LIVE_DIR, live_directory);

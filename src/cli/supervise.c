@@ -78,8 +78,8 @@ static int wait_for(pid_t child)
     }
 }
 
-static void state_start(const struct store *store, uint64_t self, struct host_time when, pid_t child,
-                        char **command)
+static void state_start(const struct store *store, uint64_t self, struct host_time when,
+                        pid_t child, char **command)
 {
     char memory[FACTS_BYTES];
     struct facts facts = timed_facts(memory, sizeof memory, when);

@@ -181,7 +181,8 @@ void put_argument(struct output *output, struct argument_printer *printer,
     if (value.kind == IOTRAIL_NULL)
         put_string(output, "null");
     else
-        put_value(output, &shown_for(printer, event->function)[parameter], printer->notation, &value);
+        put_value(output, &shown_for(printer, event->function)[parameter], printer->notation,
+                  &value);
 }
 
 void put_arguments(struct output *output, struct argument_printer *printer,

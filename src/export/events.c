@@ -201,7 +201,8 @@ static void put_row(struct output *output, struct printer *printer,
     put_field(output, printer, "errno", event->error ? event->error : IOTRAIL_NONE);
     put_field(output, printer, "depth", event->depth);
     put_field(output, printer, "id", (int64_t)event->id);
-    put_field(output, printer, "parent", event->parent_id ? (int64_t)event->parent_id : IOTRAIL_NONE);
+    put_field(output, printer, "parent",
+              event->parent_id ? (int64_t)event->parent_id : IOTRAIL_NONE);
     put_key(output, printer, "site");
     put_site(output, printer, event);
     put_key(output, printer, "args");

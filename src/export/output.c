@@ -49,7 +49,8 @@ char *output_take(struct output *output)
 void put_spaces(struct output *output, int count)
 {
     if (count > 0)
-        output->at = (char *)memset(output_reserve(output, (size_t)count), ' ', (size_t)count) + count;
+        output->at =
+            (char *)memset(output_reserve(output, (size_t)count), ' ', (size_t)count) + count;
 }
 
 /* Writes backwards from `end`, and returns the first digit. */

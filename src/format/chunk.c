@@ -115,7 +115,8 @@ bool chunk_read_span(struct input *body, struct chunk_span *span)
     return get_fields(body, span, sizeof *span) && span->resolution_ns &&
            span->first_tick <= span->last_tick && span->last_tick < far / span->resolution_ns &&
            span->records <= MAX_CHUNK_RECORD_BYTES / sizeof(struct record) &&
-           span->calls <= span->records && span->carried <= span->records && span->first_record < many && span->first_call < many;
+           span->calls <= span->records && span->carried <= span->records &&
+           span->first_record < many && span->first_call < many;
 }
 
 struct input chunk_read_column(struct input *body, size_t *length)

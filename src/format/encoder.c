@@ -393,7 +393,7 @@ struct input encoder_finish(struct encoder *encoder, unsigned flags)
     struct input columns[COLUMN_COUNT];
     for (int column = 0; column < COLUMN_COUNT; column++)
         columns[column] = encoder_column(encoder, column);
-    return input_of(encoder->chunk, chunk_write_calls(encoder->chunk, encoder->process, flags,
-                                                      &encoder->span, columns,
-                                                      &encoder->compressor));
+    return input_of(encoder->chunk,
+                    chunk_write_calls(encoder->chunk, encoder->process, flags, &encoder->span,
+                                      columns, &encoder->compressor));
 }

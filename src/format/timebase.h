@@ -29,7 +29,8 @@ static inline struct timebase timebase_between(struct clock_point origin, struct
     return (struct timebase){
         .cycles = latest.cycles,
         .tick = latest.ns / resolution_ns,
-        .fraction = (int64_t)(((wide)(latest.ns % resolution_ns) << TIMEBASE_SHIFT) / resolution_ns),
+        .fraction =
+            (int64_t)(((wide)(latest.ns % resolution_ns) << TIMEBASE_SHIFT) / resolution_ns),
         .rate = cycles ? (int64_t)(ns / cycles) : 0,
     };
 }

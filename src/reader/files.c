@@ -177,7 +177,8 @@ static void load_files(struct loader *loader, const char *directory, const GPtrA
         if (!g_str_has_suffix(names->pdata[i], suffix))
             continue;
         g_autofree char *path = g_build_filename(directory, names->pdata[i], NULL);
-        g_autofree char *host = g_strndup(names->pdata[i], strlen(names->pdata[i]) - strlen(suffix));
+        g_autofree char *host =
+            g_strndup(names->pdata[i], strlen(names->pdata[i]) - strlen(suffix));
         char *run = strrchr(host, '.');
         if (run)
             *run++ = '\0';
@@ -195,7 +196,8 @@ static int64_t read_run(struct iotrail_trace *trace, const char *directory)
     g_autofree char *path = g_build_filename(directory, RUN_FILE, NULL);
     struct input file = {0};
     map_file(trace, path, &file);
-    g_autofree char *line = g_strndup((const char *)file.at, MIN(input_left(&file), RUN_LINE_BYTES));
+    g_autofree char *line =
+        g_strndup((const char *)file.at, MIN(input_left(&file), RUN_LINE_BYTES));
     return line ? run_of_line(line) : 0;
 }
 

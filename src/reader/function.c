@@ -4,19 +4,19 @@
 
 enum { FIELD_LAYER, FIELD_NAME, FIELD_OP, FIELD_PARAMETERS };
 
-int iotrail_function_role(const struct iotrail_function *public, const char *role)
+int iotrail_function_role(const struct iotrail_function *function, const char *role)
 {
-    const struct function *function = (const void *)public;
-    for (size_t i = 0; i < public->parameter_count; i++)
-        if (g_strv_contains((const char *const *)function->roles[i] + 1, role))
+    char ***roles = ((const struct function *)function)->roles;
+    for (size_t i = 0; i < function->parameter_count; i++)
+        if (g_strv_contains((const char *const *)roles[i] + 1, role))
             return (int)i;
     return -1;
 }
 
-bool iotrail_function_is(const struct iotrail_function *public, const char *trait)
+bool iotrail_function_is(const struct iotrail_function *function, const char *trait)
 {
-    const struct function *function = (const void *)public;
-    return g_strv_contains((const char *const *)function->traits + 1, trait);
+    char **traits = ((const struct function *)function)->traits;
+    return g_strv_contains((const char *const *)traits + 1, trait);
 }
 
 /* Unlike g_strsplit, gives one part for an empty string. */

@@ -22,7 +22,7 @@ struct function {
 };
 
 const struct function *trace_function(struct iotrail_trace *trace, const char *signature);
-void function_free(void *function);
+void function_free(void *pointer);
 
 const struct iotrail_site *trace_site(struct iotrail_trace *trace, uint64_t address,
                                       const char *module, struct input build_id);

@@ -11,9 +11,9 @@ struct chunk {
     struct chunk_span span;
     struct input columns;
     unsigned flags;
-    unsigned order;  /* in which it was found */
-    bool from_live;  /* recovered from a live file, so a chunk on disk may be newer */
-    bool after_gap;  /* the chunk before it is missing */
+    unsigned order; /* in which it was found */
+    bool from_live; /* recovered from a live file, so a chunk on disk may be newer */
+    bool after_gap; /* the chunk before it is missing */
 };
 
 /* The calls of one thread, and of those that took over its buffer when it ended. */
@@ -41,7 +41,7 @@ struct process {
     struct iotrail_process public;
     uint64_t id;
     struct host *host;
-    GArray *facts;       /* of struct iotrail_fact */
+    GArray *facts; /* of struct iotrail_fact */
     GPtrArray *streams;
     GHashTable *streams_by_number;
     int64_t first_time, last_time; /* on the host's clock */
@@ -80,8 +80,8 @@ struct process *trace_process(struct iotrail_trace *trace, struct host *host, ui
 void process_note_time(struct process *process, int64_t time, int64_t wall_offset);
 void process_add_facts(struct iotrail_trace *trace, struct process *process, struct input body);
 void trace_settle_processes(struct iotrail_trace *trace);
-void process_free(void *process);
-void host_free(void *host);
+void process_free(void *pointer);
+void host_free(void *pointer);
 
 /* streams.c */
 struct stream *process_stream(struct iotrail_trace *trace, struct process *process,
@@ -91,7 +91,7 @@ void stream_add_amendment(struct stream *stream, const struct amendment *amendme
 void stream_gather_endings(struct endings *endings, uint64_t from_call, uint64_t to_call,
                            GHashTable **table);
 void trace_settle_streams(struct iotrail_trace *trace);
-void stream_free(void *stream);
+void stream_free(void *pointer);
 
 /* gaps.c: reports the ranks, calls and programs that the trace lacks. */
 void trace_report_gaps(struct iotrail_trace *trace);

@@ -295,7 +295,8 @@ static NEVER_INLINE const struct record *with_ending(struct walker *walker, stru
     ended->state = ending->state;
     ended->error = ending->error;
     ended->end = MAX(ending->tick, ended->start);
-    memcpy(ended->words, ending->words, MIN(ended->word_count, ending->word_count) * sizeof(int64_t));
+    memcpy(ended->words, ending->words,
+           MIN(ended->word_count, ending->word_count) * sizeof(int64_t));
     return ended;
 }
 

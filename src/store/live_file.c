@@ -87,7 +87,8 @@ void live_file_close(struct live_file *file)
 static long map_slot(const struct live_file *file, uint32_t index, bool allocate,
                      struct live_slot **slot)
 {
-    struct mapping mapping = {file->path, 0, allocate, live_slot_offset(index), LIVE_SLOT_BYTES, NULL};
+    struct mapping mapping = {file->path,      0,   allocate, live_slot_offset(index),
+                              LIVE_SLOT_BYTES, NULL};
     long error = with_private_descriptors(map_task, &mapping);
     *slot = mapping.address;
     return error;

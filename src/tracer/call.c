@@ -57,8 +57,8 @@ static struct readiness lose_call(struct lane *lane)
         lane->slot->lost++;
         lane->busy = 0;
     } else {
-        atomic_fetch_add(live && !live->header->closer ? &live->header->lost : &current.process->lost,
-                         1);
+        atomic_fetch_add(
+            live && !live->header->closer ? &live->header->lost : &current.process->lost, 1);
     }
     return (struct readiness){0};
 }
@@ -182,7 +182,8 @@ struct readiness call_prepare(uint64_t key, uintptr_t stack, const struct name *
         lane_flush(lane);
     if (lane->has_stale_sites && atomic_exchange(&lane->has_stale_sites, false))
         lane_clear_sites(lane);
-    /* Notes that did not all fit leave a little in the emptied buffer, so a third try may be due. */
+    /* Notes that did not all fit leave a little in the emptied buffer, so a third try may be due.
+     */
     for (int tries = 0; tries < 3 && !lane->is_stalled; tries++) {
         uint16_t site = 0;
         if (note_thread(lane) && note_name(lane, file) && note_name(lane, object))

@@ -107,7 +107,8 @@ ALWAYS_INLINE void record_fill(struct record *record, struct values values)
         record->words[i] = values.words[i];
     struct blob *blob = (struct blob *)(record->words + values.word_count);
     for (unsigned i = 0; i < values.blob_count; i++)
-        blob = blob_put(blob, values.blobs[i].kind, values.blobs[i].content, values.blobs[i].length);
+        blob =
+            blob_put(blob, values.blobs[i].kind, values.blobs[i].content, values.blobs[i].length);
 }
 
 ALWAYS_INLINE void call_begin_inline(struct call *call, struct values values)

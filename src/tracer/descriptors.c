@@ -31,7 +31,8 @@ static descriptor_entry *entry_for(struct process *process, int fd)
             memory_unmap(fresh, DESCRIPTORS_PER_PAGE * sizeof *page);
     }
     int highest = process->highest_descriptor;
-    while (fd > highest && !atomic_compare_exchange_weak(&process->highest_descriptor, &highest, fd))
+    while (fd > highest &&
+           !atomic_compare_exchange_weak(&process->highest_descriptor, &highest, fd))
         continue;
     return &page[fd % DESCRIPTORS_PER_PAGE];
 }
@@ -149,7 +150,8 @@ void description_inspect(struct description *description, int fd)
     if (S_ISREG(mode) || S_ISDIR(mode) || S_ISBLK(mode)) {
         name_set_file_system(description->name, file_system_of(fd, &status), status.stx_blksize);
         description->kind = KIND_SEEKABLE;
-    } else if (error || S_ISFIFO(mode) || (S_ISCHR(mode) && status.stx_rdev_major == MEMORY_DEVICES)) {
+    } else if (error || S_ISFIFO(mode) ||
+               (S_ISCHR(mode) && status.stx_rdev_major == MEMORY_DEVICES)) {
         description->kind = KIND_SEQUENTIAL;
     } else {
         description->kind = KIND_OTHER;
@@ -177,7 +179,8 @@ void descriptors_discard(struct process *process)
     descriptors_forget(process, 0, UINT_MAX);
     for (int page = 0; page <= process->highest_descriptor / DESCRIPTORS_PER_PAGE; page++)
         if (process->descriptors[page])
-            memory_unmap(process->descriptors[page], DESCRIPTORS_PER_PAGE * sizeof(descriptor_entry));
+            memory_unmap(process->descriptors[page],
+                         DESCRIPTORS_PER_PAGE * sizeof(descriptor_entry));
     if (process->working_directory)
         name_release(process->working_directory);
 }

@@ -25,4 +25,4 @@ void *heap_take(struct heap *heap, size_t size);
 void *tracer_allocate(size_t size);
 
 /* Takes back a block from any of the above, or NULL. All of them return NULL if memory runs out. */
-void tracer_free(void *block);
+void tracer_free(void *pointer);

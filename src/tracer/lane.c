@@ -83,7 +83,8 @@ static void attach(void *argument)
         error = claim_in_new_file(lane);
     if (error) {
         lane->slot = NULL;
-        process_warn(process, process->live ? process->live->path : settings.store.trace_file, error);
+        process_warn(process, process->live ? process->live->path : settings.store.trace_file,
+                     error);
         return;
     }
     if (!known && !process->has_exited)
@@ -198,7 +199,8 @@ static bool retire(struct lane *lane)
     if (is_quiet) {
         lane_run(lane, close_and_release, lane);
     } else if (!is_own(lane)) {
-        for (uint64_t until = host_clock_ns() + BUSY_WAIT_NS; lane->busy && host_clock_ns() < until;)
+        for (uint64_t until = host_clock_ns() + BUSY_WAIT_NS;
+             lane->busy && host_clock_ns() < until;)
             SYSTEM_CALL(SYS_sched_yield);
         lane->deadline = 0;
     }

@@ -6,7 +6,8 @@
 
 enum { SITE_BUCKETS = 1024, SITES_PER_CHUNK = SITE_BUCKETS / 2, LANE_STACK_BYTES = 64 << 10 };
 
-/* Past this, the buffer is encoded as soon as no call is open, which is cheaper than while one is. */
+/* Past this, the buffer is encoded as soon as no call is open, which is cheaper than while one is.
+ */
 enum { LANE_SOFT_LIMIT = LIVE_BATCH_BYTES - (8 << 10) };
 
 struct open_call {

@@ -17,7 +17,8 @@ extern void *libc_functions[LIBC_FUNCTION_COUNT];
 /* NULL if this libc lacks it. */
 void *libc_resolve(enum function function);
 
-/* A look-up frees the string that dlerror last returned, so all are done before the program runs. */
+/* A look-up frees the string that dlerror last returned, so all are done before the program runs.
+ */
 void libc_resolve_all(void);
 
 ALWAYS_INLINE void *libc_function(enum function function)

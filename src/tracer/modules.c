@@ -50,7 +50,8 @@ bool module_at(uintptr_t address, struct module *module)
     if (!locate(address, &module->map, &header))
         return false;
     module->path = *module->map->l_name ? module->map->l_name : settings.program;
-    if (!is_readable(header, sizeof *header) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+    if (!header || !is_readable(header, sizeof *header) ||
+        memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
         return true;
     const ElfW(Phdr) *segments = (const void *)((const char *)header + header->e_phoff);
     if (!is_readable(segments, header->e_phnum * sizeof *segments))

@@ -10,11 +10,11 @@ typedef _Atomic(struct description *) descriptor_entry;
 
 /* There is one, and one more for each child of vfork, which shares our memory. */
 struct process {
-    unsigned layers;       /* that are recorded */
-    _Atomic unsigned era;  /* files opened in an earlier one are shared with another process */
+    unsigned layers;      /* that are recorded */
+    _Atomic unsigned era; /* files opened in an earlier one are shared with another process */
     int pid;
     uint64_t id;
-    bool has_exited;       /* what is called from here on goes to new lanes */
+    bool has_exited; /* what is called from here on goes to new lanes */
     bool is_vfork_child;
     _Atomic bool has_warned;
     _Atomic unsigned stream_count;

@@ -81,8 +81,8 @@ static const char *start_run(void)
         error = claim_directory(buffer, run, settings.job.rank);
     }
     if (settings.job.rank <= 0 && error)
-        SAY("not tracing: cannot write to ", buffer, ": ", error_text(error),
-            "; set " VARIABLE_OUTPUT " to a new directory");
+        SAY("not tracing: cannot write to ", buffer, ": ", error_text(error), "; set ",
+            VARIABLE_OUTPUT, " to a new directory");
     else if (settings.job.rank <= 0 && was_taken && output)
         SAY(output, " holds an earlier trace, so this one goes to ", buffer);
     else if (settings.job.rank <= 0 && !output)

@@ -97,9 +97,9 @@ def export(table: Table, variants: list[Row]) -> str:
     first = variants[0]
     is_variadic = bool(first.parameters) and first.parameters[-1].c_type == VARIADIC
     declared = declarations(first.parameters)
-    lines = []
+    lines = ["uintptr_t caller = CALLER;"]
     for row in variants:
-        arguments = ["CALLER"] + [
+        arguments = ["caller"] + [
             given.name if given.c_type == wanted.c_type else f"({wanted.c_type}){given.name}"
             for given, wanted in zip(first.parameters, row.parameters, strict=False)
         ]

@@ -1,5 +1,5 @@
-/* POSIX asynchronous I/O. A transfer is recorded, with the bytes asked for, by the call that submits
- * it, and is amended if it turns out short or failed. */
+/* POSIX asynchronous I/O. A transfer is recorded, with the bytes asked for, by the call that
+ * submits it, and is amended if it turns out short or failed. */
 #pragma once
 
 #include "tracer/layers/paths.h"

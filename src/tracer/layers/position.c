@@ -44,7 +44,8 @@ int64_t position_confirm(const struct call *call, struct position position, int6
     struct description *description = position.description;
     if (description->name != position.name)
         return NO_VALUE;
-    bool is_undisturbed = is_private(description, call->process) && description->position == NO_VALUE;
+    bool is_undisturbed =
+        is_private(description, call->process) && description->position == NO_VALUE;
     description->position = NO_VALUE;
     if (moved <= 0)
         return position.appends ? NO_VALUE : position.offset;

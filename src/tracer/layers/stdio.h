@@ -15,7 +15,8 @@ ALWAYS_INLINE int stream_fd(const FILE *stream)
 /* Changes whenever the stream is used, also by the inline forms of getc and putc. */
 ALWAYS_INLINE uintptr_t stream_state(const FILE *stream)
 {
-    return (uintptr_t)stream + (uintptr_t)stream->_IO_read_ptr + 3 * (uintptr_t)stream->_IO_write_ptr;
+    return (uintptr_t)stream + (uintptr_t)stream->_IO_read_ptr +
+           3 * (uintptr_t)stream->_IO_write_ptr;
 }
 
 ALWAYS_INLINE struct description *use_stream(struct call *call, const FILE *stream)

@@ -3,6 +3,7 @@
 #include "tracer/descriptors.h"
 #include "tracer/layers/children.h"
 #include "tracer/libc.h"
+#include "tracer/library.h"
 
 #include <dlfcn.h>
 #include <linux/close_range.h>
@@ -65,6 +66,7 @@ int wrap_dlclose(void *library)
 {
     int result = REAL(dlclose)(library);
     forget_readable_pages();
+    library_unloads++;
     if (process_current())
         lanes_forget_sites(current.process);
     return result;

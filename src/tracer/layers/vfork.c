@@ -54,9 +54,10 @@ static void resume_parent(struct vfork *state, pid_t child)
     descriptors_discard(&state->child);
     signals_restore(state->signal_mask);
     memory_unmap(state, sizeof *state);
-    record_vfork(&(struct call){.caller = caller, .stack = STACK, .failed = child < 0,
-                                .error = child < 0 ? errno : 0},
-                 child);
+    record_vfork(
+        &(struct call){
+            .caller = caller, .stack = STACK, .failed = child < 0, .error = child < 0 ? errno : 0},
+        child);
 }
 
 pid_t vfork_finish(long result, struct vfork *state)

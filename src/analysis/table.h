@@ -1,0 +1,65 @@
+/* What an analysis returns. One table prints as text, CSV or JSON; see export/tables.h. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* CSV and JSON get plain numbers; text gets readable units. */
+enum unit {
+    UNIT_TEXT,
+    UNIT_NUMBER, /* such as a rank or an offset, shown digit for digit */
+    UNIT_COUNT,
+    UNIT_BYTES,
+    UNIT_SECONDS,
+    UNIT_BYTES_PER_SECOND,
+    UNIT_FRACTION, /* shown as a percentage */
+    UNIT_REAL,
+    UNIT_BOOL,
+};
+
+struct table_column {
+    const char *name;
+    enum unit unit;
+};
+
+struct cell {
+    enum { CELL_NULL, CELL_INTEGER, CELL_REAL, CELL_TEXT } kind;
+    union {
+        int64_t integer;
+        double real;
+        const char *text;
+    };
+};
+
+struct table {
+    GArray *columns; /* of struct table_column */
+    GArray *cells;   /* of struct cell, row after row */
+    GStringChunk *strings;
+};
+
+struct table *table_new(const struct table_column *columns, size_t count);
+void table_free(struct table *table);
+
+/* Each fills the next cell. Text is copied. NULL, IOTRAIL_NONE and NAN make a null. */
+void table_add_text(struct table *table, const char *text);
+void table_add_integer(struct table *table, int64_t integer);
+void table_add_real(struct table *table, double real);
+
+static inline size_t table_rows(const struct table *table)
+{
+    return table->cells->len / table->columns->len;
+}
+
+static inline const struct table_column *table_column(const struct table *table, size_t column)
+{
+    return &g_array_index(table->columns, struct table_column, column);
+}
+
+static inline const struct cell *table_cell(const struct table *table, size_t row, size_t column)
+{
+    return &g_array_index(table->cells, struct cell, row * table->columns->len + column);
+}
+
+/* A quantity for people, such as `1.5 GiB`, `320 us` or `12,000`. The caller frees it. */
+char *quantity_text(enum unit unit, double value);

@@ -1,0 +1,35 @@
+#include "model/tally.h"
+
+#include <glib.h>
+
+static void grow(struct tally *tally)
+{
+    size_t buckets = tally->count ? 4 * tally->count : 16;
+    g_free(tally->buckets);
+    tally->buckets = g_new0(struct tally_bucket, buckets);
+    tally->bucket_mask = buckets - 1;
+    tally->entries = g_renew(struct tally_bucket, tally->entries, buckets / 2);
+    for (size_t i = 0; i < tally->count; i++)
+        *tally_bucket(tally, tally->entries[i].key) = tally->entries[i];
+}
+
+void *tally_add(struct tally *tally, uint64_t key)
+{
+    if (tally->count == (tally->bucket_mask + 1) / 2)
+        grow(tally);
+    struct tally_bucket entry = {key, g_malloc0(MAX(tally->value_size, 1))};
+    *tally_bucket(tally, key) = tally->entries[tally->count++] = entry;
+    return entry.value;
+}
+
+void tally_clear(struct tally *tally, void (*clear_value)(void *))
+{
+    for (size_t i = 0; i < tally->count; i++) {
+        if (clear_value)
+            clear_value(tally->entries[i].value);
+        g_free(tally->entries[i].value);
+    }
+    g_free(tally->buckets);
+    g_free(tally->entries);
+    *tally = (struct tally){.value_size = tally->value_size};
+}
