@@ -1,6 +1,15 @@
 #include "model/tally.h"
 
 #include <glib.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+uint64_t key_of_text(const char *text)
+{
+    return text ? XXH3_64bits(text, strlen(text)) : 0;
+}
 
 static void grow(struct tally *tally)
 {

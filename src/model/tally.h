@@ -16,6 +16,9 @@ static inline uint64_t key_with(uint64_t key, uint64_t part)
     return key ^ key >> 32;
 }
 
+/* NULL has a key too. */
+uint64_t key_of_text(const char *text);
+
 /* Set `value_size`, and leave the rest zero. */
 struct tally {
     size_t value_size;

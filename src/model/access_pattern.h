@@ -1,0 +1,36 @@
+/* How accesses follow one another, counted as Darshan counts them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Where the last access ended. Keep one, zeroed, for each process, file, layer and direction. */
+struct access_position {
+    int64_t end;
+    bool is_known;
+};
+
+enum { STRIDE_SLOTS = 4 };
+
+/* Starts zeroed. Accesses with different positions may be added to the same one. */
+struct access_pattern {
+    uint64_t accesses;
+    uint64_t sequential;  /* began at or after the end of the last; or, if first, not at 0 */
+    uint64_t consecutive; /* those sequential ones that left no gap */
+    uint64_t random;      /* began before the end of the last */
+    uint64_t unaligned;   /* began inside a block */
+    /* Frequent gaps between one access and the next. The counts are exact for up to STRIDE_SLOTS
+     * different gaps, and beyond that are lower bounds. */
+    struct stride {
+        int64_t gap;
+        uint64_t count;
+    } strides[STRIDE_SLOTS];
+};
+
+/* Ignores an access whose offset or bytes are not known. `block_size` is 0 or less if not known. */
+void access_pattern_add(struct access_pattern *pattern, struct access_position *position,
+                        int64_t offset, int64_t bytes, int64_t block_size);
+void access_pattern_merge(struct access_pattern *into, const struct access_pattern *from);
+
+/* The most frequent gap; its count is 0 if there is none. */
+struct stride access_pattern_stride(const struct access_pattern *pattern);

@@ -1,0 +1,113 @@
+#include "model/file_class.h"
+
+#include "base/compiler.h"
+
+#include <glib.h>
+#include <stdbool.h>
+#include <string.h>
+
+/* A rule holds if the path has the text at the given place. A directory's rule ends in a slash,
+ * and holds for the directory itself too. */
+enum place { AT_START, ANYWHERE, AT_END };
+
+struct rule {
+    enum file_class class;
+    enum place place;
+    const char *const *texts;
+};
+
+#define TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* The first that holds counts. Of /usr, /var and /run only parts are listed, because sites mount
+ * users' storage there. */
+static const struct rule rules[] = {
+    {FILE_SYSTEM, AT_START, TEXTS("/proc/", "/sys/", "/etc/")},
+    {FILE_SCRATCH, AT_START,
+     TEXTS("/dev/shm/open_mpi.", "/dev/shm/osc_", "/dev/shm/sem.OMPIO", "/dev/shm/mpich_",
+           "/dev/shm/ucx_", "/dev/shm/psm", "/dev/shm/Intel_MPI_", "/dev/shm/mv2_",
+           "/dev/shm/fi_shm", "/tmp/ompi.", "/tmp/prte.", "/tmp/prterun.", "/tmp/pmix",
+           "/var/spool/slurmd/")},
+    {FILE_SCRATCH, ANYWHERE,
+     TEXTS("/vader_segment.", "/sm_segment.", "/shared_mem_cuda_pool.", "/openmpi-sessions-",
+           "/pmix_dstor_", "/pmix-gds-shmem", "/spmix_appdir_", "/mpich_shar_tmp", ".locktest.",
+           ".shfp.")},
+    {FILE_DATA, AT_START,
+     TEXTS("/dev/shm/", "/dev/sd", "/dev/nvme", "/dev/vd", "/dev/md", "/dev/mapper/", "/dev/pmem",
+           "/dev/dax", "/run/media/", "/run/user/", "/run/shm/")},
+    {FILE_SYSTEM, AT_START,
+     TEXTS("/dev/", "/run/", "/var/run/", "/var/cache/", "/bin/", "/sbin/", "/lib/", "/lib64/",
+           "/usr/bin/", "/usr/sbin/", "/usr/lib/", "/usr/lib64/", "/usr/libexec/", "/usr/share/",
+           "/usr/include/", "/usr/etc/", "/usr/local/bin/", "/usr/local/lib/", "/usr/local/lib64/",
+           "/usr/local/share/", "/usr/local/etc/", "/usr/pyvenv.cfg")},
+    {FILE_SYSTEM, ANYWHERE,
+     TEXTS("/lib/python", "/lib64/python", "/site-packages/", "/dist-packages/", "/__pycache__/",
+           "/lib/openmpi/", "/share/openmpi/", "/etc/openmpi", "/.openmpi/", "/lib/pmix/",
+           "/share/pmix/", "/etc/pmix", "/.pmix/", "/etc/prte", "/.prte/", "/etc/ucx/",
+           "/share/locale/", "/share/zoneinfo/", "/lib/gconv/", "/hdf5/plugin/", ".so.")},
+    {FILE_SYSTEM, AT_END,
+     TEXTS(".so/", ".pyc/", "/pyvenv.cfg/", "/pybuilddir.txt/", "._pth/", "/ucx.conf/",
+           "/openssl.cnf/", "/.ncrc/", "/.daprc/", "/.dodsrc/")},
+};
+
+static bool holds(enum place place, const char *path, const char *text)
+{
+    if (place == ANYWHERE)
+        return strstr(path, text);
+    return place == AT_START ? g_str_has_prefix(path, text) : g_str_has_suffix(path, text);
+}
+
+/* Open MPI's session directory is `ompi.HOST.UID/jf.N` or `/pid.N` under any TMPDIR, and its shared
+ * file pointers are in `NAME_cid-N-N.sm`. */
+static bool is_open_mpi_scratch(const char *path)
+{
+    const char *session = strstr(path, "/ompi.");
+    return (session && (strstr(session, "/jf.") || strstr(session, "/pid."))) ||
+           (strstr(path, "_cid-") && g_str_has_suffix(path, ".sm/"));
+}
+
+enum file_class file_class_of(const char *path)
+{
+    if (g_str_has_prefix(path, "pipe:") || g_str_has_prefix(path, "socket:") ||
+        g_str_has_prefix(path, "anon_inode:") || g_str_has_prefix(path, "/memfd:"))
+        return FILE_SYSTEM;
+    g_autofree char *closed = g_strconcat(path, "/", NULL);
+    if (is_open_mpi_scratch(closed))
+        return FILE_SCRATCH;
+    for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
+        for (const char *const *text = rule->texts; *text; text++)
+            if (holds(rule->place, closed, *text))
+                return rule->class;
+    return FILE_DATA;
+}
+
+const char *file_class_name(enum file_class class)
+{
+    static const char *const names[] = {
+        [FILE_DATA] = "data", [FILE_SCRATCH] = "scratch", [FILE_SYSTEM] = "system"};
+    return names[class];
+}
+
+const char *file_system_name(int64_t type)
+{
+    static const struct {
+        uint32_t type;
+        const char *name;
+    } known[] = {
+        {0x0bd00bd0, "lustre"},   {0x47504653, "gpfs"},      {0x19830326, "beegfs"},
+        {0xaad7aaea, "panfs"},    {0x20030528, "orangefs"},  {0x18031977, "wekafs"},
+        {0x00c36400, "ceph"},     {0x6969, "nfs"},           {0xff534d42, "cifs"},
+        {0xfe534d42, "smb2"},     {0x5346414f, "afs"},       {0x01021997, "9p"},
+        {0x65735546, "fuse"},     {0x01161970, "gfs2"},      {0x7461636f, "ocfs2"},
+        {0xef53, "ext4"},         {0x58465342, "xfs"},       {0x9123683e, "btrfs"},
+        {0x2fc12fc1, "zfs"},      {0xf2f52010, "f2fs"},      {0x4d44, "vfat"},
+        {0x2011bab0, "exfat"},    {0x5346544e, "ntfs"},      {0x794c7630, "overlay"},
+        {0x73717368, "squashfs"}, {0xe0f5e1e2, "erofs"},     {0x01021994, "tmpfs"},
+        {0x858458f6, "ramfs"},    {0x958458f6, "hugetlbfs"}, {0x9fa0, "proc"},
+        {0x62656572, "sysfs"},    {0x1cd1, "devpts"},        {0x27e0eb, "cgroup"},
+        {0x63677270, "cgroup2"},  {0x50495045, "pipefs"},    {0x534f434b, "sockfs"},
+    };
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (known[i].type == (uint32_t)type)
+            return known[i].name;
+    return NULL;
+}

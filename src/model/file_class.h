@@ -1,0 +1,19 @@
+/* Which files are the job's own, and what they are stored on. */
+#pragma once
+
+#include <stdint.h>
+
+enum file_class {
+    FILE_DATA,    /* the job's own; any file that is not known to be something else */
+    FILE_SCRATCH, /* an MPI library's: shared memory, session directories, lock tests */
+    FILE_SYSTEM,  /* libraries, modules, settings, /proc, devices, pipes and sockets */
+    FILE_CLASS_COUNT
+};
+
+/* Judges by the name alone. It tries many patterns, so ask once for each file. */
+enum file_class file_class_of(const char *path);
+/* `data`, `scratch` or `system`. */
+const char *file_class_name(enum file_class class);
+
+/* From statfs's f_type, as in `nfs` or `lustre`; NULL if the type is not known. */
+const char *file_system_name(int64_t type);

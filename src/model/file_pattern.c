@@ -1,0 +1,143 @@
+#include "model/file_pattern.h"
+
+#include "model/tally.h"
+
+#include <glib.h>
+#include <string.h>
+
+enum {
+    MKSTEMP_LENGTH = 6,
+    PYTHON_TEMPORARY_LENGTH = 11, /* `tmp` and 8 more */
+    UUID_LENGTH = 36,
+};
+
+static const char digits[] = "0123456789";
+static const char hex_digits[] = "0123456789abcdefABCDEF";
+
+static bool is_uuid(const char *text)
+{
+    static const size_t groups[] = {8, 4, 4, 4, 12};
+    for (size_t i = 0; i < COUNT_OF(groups); text += groups[i++] + 1)
+        if (strspn(text, hex_digits) != groups[i] || (i < 4 && text[groups[i]] != '-'))
+            return false;
+    return true;
+}
+
+/* `face01` is a word and a number, `3fa9c1` is not. */
+static bool is_hash(const char *word, size_t length)
+{
+    size_t letters = strspn(word, "abcdefABCDEF");
+    bool is_numbered = letters + strspn(word + letters, digits) == length;
+    return strspn(word, hex_digits) == length && (length >= 8 || (length >= 6 && !is_numbered));
+}
+
+/* How often a capital follows anything, or a small letter follows a digit, in a run that has small
+ * letters. Words have few such breaks. */
+static int case_breaks(const char *run, size_t length)
+{
+    int breaks = 0;
+    bool has_small = g_ascii_islower(run[0]), has_capital = g_ascii_isupper(run[0]);
+    for (size_t i = 1; i < length; i++) {
+        has_small |= g_ascii_islower(run[i]);
+        has_capital |= g_ascii_isupper(run[i]);
+        breaks +=
+            g_ascii_isupper(run[i]) || (g_ascii_islower(run[i]) && g_ascii_isdigit(run[i - 1]));
+    }
+    return has_small && has_capital ? breaks : 0;
+}
+
+/* A word is a run of letters and digits. */
+static void append_word(GString *pattern, const char *word, size_t length, bool follows_separator)
+{
+    size_t kept = length;
+    if (is_hash(word, length))
+        kept = 0;
+    else if (length >= MKSTEMP_LENGTH &&
+             case_breaks(word + length - MKSTEMP_LENGTH, MKSTEMP_LENGTH) >=
+                 (length == MKSTEMP_LENGTH && follows_separator ? 1 : 3))
+        kept = length - MKSTEMP_LENGTH;
+    for (size_t i = 0; i < kept; i++) {
+        if (!g_ascii_isdigit(word[i]))
+            g_string_append_c(pattern, word[i]);
+        else if (i == 0 || !g_ascii_isdigit(word[i - 1]))
+            g_string_append_c(pattern, '#');
+    }
+    if (kept < length)
+        g_string_append_c(pattern, '#');
+}
+
+/* The digit of `.h5`, `.nc4` or `.hdf5` is part of the file's type. */
+static bool is_extension(const char *word, size_t length)
+{
+    return length >= 2 && length <= 4 && strcspn(word, digits) == length - 1 &&
+           g_ascii_strncasecmp(word, "r", length - 1) != 0 &&
+           g_ascii_strncasecmp(word, "p", length - 1) != 0;
+}
+
+static void append_component(GString *pattern, const char *name, size_t length)
+{
+    const char *at = name, *end = name + length;
+    if (g_str_has_prefix(name, "tmp") &&
+        strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_") == PYTHON_TEMPORARY_LENGTH) {
+        g_string_append(pattern, "tmp#");
+        at += PYTHON_TEMPORARY_LENGTH;
+    }
+    while (at < end) {
+        size_t word = 0;
+        while (g_ascii_isalnum(at[word]))
+            word++;
+        if (word == 0) {
+            g_string_append_c(pattern, *at++);
+        } else if (is_uuid(at)) {
+            g_string_append_c(pattern, '#');
+            word = UUID_LENGTH;
+        } else if (at > name && at[-1] == '.' && at + word == end && is_extension(at, word)) {
+            g_string_append_len(pattern, at, (gssize)word);
+        } else {
+            append_word(pattern, at, word, at > name);
+        }
+        at += word;
+    }
+}
+
+char *file_pattern(const char *path)
+{
+    GString *folded = g_string_sized_new(strlen(path));
+    for (const char *at = path;; at++) {
+        size_t length = strcspn(at, "/");
+        append_component(folded, at, length);
+        if (!*(at += length))
+            break;
+        g_string_append_c(folded, '/');
+    }
+    return g_string_free(folded, false);
+}
+
+uint64_t file_pattern_key(const char *path)
+{
+    g_autofree char *pattern = file_pattern(path);
+    return key_of_text(pattern);
+}
+
+void file_label_add(char **label, const char *path)
+{
+    if (!*label) {
+        *label = g_strdup(path);
+        return;
+    }
+    GString *wider = g_string_sized_new(strlen(path));
+    for (const char *old = *label;; old++, path++) {
+        size_t old_length = strcspn(old, "/"), length = strcspn(path, "/");
+        if (old_length == length && memcmp(old, path, length) == 0)
+            g_string_append_len(wider, path, (gssize)length);
+        else
+            append_component(wider, path, length);
+        old += old_length;
+        path += length;
+        if (!*old || !*path)
+            break;
+        g_string_append_c(wider, '/');
+    }
+    g_free(*label);
+    *label = g_string_free(wider, false);
+}

@@ -1,0 +1,158 @@
+/* File patterns and classes, access patterns and histograms. */
+#include "model/access_pattern.h"
+#include "model/file_class.h"
+#include "model/file_pattern.h"
+#include "model/histogram.h"
+#include "random.h"
+
+#include <iotrail/event.h>
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+static void numbered_and_random_names_fold(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"/run7/part.0017", "/run#/part.#"},
+        {"/d/out_12_3.h5", "/d/out_#_#.h5"},
+        {"/d/out.r3", "/d/out.r#"},
+        {"/d/testFile.00000001", "/d/testFile.#"},
+        {"/d/face01.png", "/d/face#.png"},
+        {"/dev/shm/vader_segment.n1.1000.3fa90001.2", "/dev/shm/vader_segment.n#.#.#.#"},
+        {"/tmp/cache.Xa9fQ2", "/tmp/cache.#"},
+        {"/tmp/tmpk3_x9qzw/a", "/tmp/tmp#/a"},
+        {"/d/123e4567-e89b-12d3-a456-426614174000.json", "/d/#.json"},
+        {"/d/MyResults/caf\xc3\xa9\xff.txt", "/d/MyResults/caf\xc3\xa9\xff.txt"},
+        {"/", "/"},
+        {"", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        g_autofree char *pattern = file_pattern(cases[i][0]);
+        assert_string_equal(pattern, cases[i][1]);
+    }
+    assert_true(file_pattern_key("/a/1") == file_pattern_key("/a/22"));
+    assert_true(file_pattern_key("/a/1") != file_pattern_key("/b/1"));
+}
+
+static void a_label_folds_only_what_differs(void **state)
+{
+    (void)state;
+    g_autofree char *label = NULL;
+    file_label_add(&label, "/u42/step1/part.1");
+    assert_string_equal(label, "/u42/step1/part.1");
+    file_label_add(&label, "/u42/step1/part.2");
+    assert_string_equal(label, "/u42/step1/part.#");
+    file_label_add(&label, "/u42/step2/part.#");
+    assert_string_equal(label, "/u42/step#/part.#");
+}
+
+static void files_are_classed(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"/scratch/out.h5", "data"},
+        {"/tmp/out", "data"},
+        {"/dev/shm/out", "data"},
+        {"/usr/workspace/me/out", "data"},
+        {"/library/out", "data"},
+        {"/dev/shm/vader_segment.n1.0.1.0", "scratch"},
+        {"/tmp/ompi.n1.1000/pid.7/1/0", "scratch"},
+        {"/local/ompi.n1.1000/jf.7/1/0", "scratch"},
+        {"/scratch/out.h5.locktest.0", "scratch"},
+        {"/scratch/out.h5_cid-3-77.sm", "scratch"},
+        {"/scratch/.out.h5.shfp.12.34", "scratch"},
+        {"/proc", "system"},
+        {"/dev/null", "system"},
+        {"/usr/lib/libc.so.6", "system"},
+        {"/home/me/env/lib/python3.11/os.py", "system"},
+        {"pipe:[7]", "system"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(file_class_name(file_class_of(cases[i][0])), cases[i][1]);
+    assert_string_equal(file_system_name(0x6969), "nfs");
+    assert_string_equal(file_system_name((int32_t)0x9123683e), "btrfs");
+    assert_null(file_system_name(IOTRAIL_NONE));
+}
+
+static void accesses_are_counted_by_kind(void **state)
+{
+    (void)state;
+    static const int64_t offsets[] = {0, 100, 200, 400, 600, IOTRAIL_NONE, 4096, 0};
+    struct access_pattern pattern = {0}, sum = {0};
+    struct access_position position = {0};
+    for (size_t i = 0; i < COUNT_OF(offsets); i++)
+        access_pattern_add(&pattern, &position, offsets[i], 100, 4096);
+    access_pattern_merge(&sum, &pattern);
+    access_pattern_merge(&sum, &pattern);
+    assert_int_equal(sum.accesses, 2 * 7);
+    assert_int_equal(sum.sequential, 2 * 5);
+    assert_int_equal(sum.consecutive, 2 * 2);
+    assert_int_equal(sum.random, 2 * 1);
+    assert_int_equal(sum.unaligned, 2 * 4);
+    assert_int_equal(access_pattern_stride(&sum).gap, 100);
+    assert_int_equal(access_pattern_stride(&sum).count, 2 * 2);
+}
+
+static void a_frequent_stride_outlasts_rare_ones(void **state)
+{
+    (void)state;
+    struct access_pattern pattern = {0};
+    struct access_position position = {0};
+    for (int i = 0; i < 1000; i++)
+        access_pattern_add(&pattern, &position, position.end + (i > 50 && i % 2 ? 7 : 10 + i), 1,
+                           0);
+    assert_int_equal(access_pattern_stride(&pattern).gap, 7);
+}
+
+static int compare_values(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static void percentiles_are_within_an_eighth(void **state)
+{
+    (void)state;
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (size_t count = 1; count <= 400; count++) {
+        int64_t values[400];
+        uint64_t small = 0;
+        struct histogram halves[2] = {0};
+        for (size_t i = 0; i < count; i++) {
+            values[i] = (int64_t)(random_word(random) >> (count % 2 ? 1 : 50));
+            small += values[i] < 4096;
+            histogram_add(&halves[i % 2], values[i]);
+        }
+        histogram_add(halves, IOTRAIL_NONE);
+        histogram_merge(halves, &halves[1]);
+        qsort(values, count, sizeof *values, compare_values);
+        assert_int_equal(histogram_count(halves), count);
+        assert_int_equal(histogram_count_below(halves, 4096), small);
+        assert_int_equal(histogram_percentile(halves, 0), values[0]);
+        assert_int_equal(histogram_percentile(halves, 100), values[count - 1]);
+        for (unsigned percent = 1; percent < 100; percent++) {
+            int64_t truth = values[(count * percent + 99) / 100 - 1];
+            assert_in_range(histogram_percentile(halves, percent) - truth, 0, truth / 8);
+        }
+        histogram_clear(&halves[0]);
+        histogram_clear(&halves[1]);
+        assert_true(histogram_percentile(halves, 50) == IOTRAIL_NONE);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(numbered_and_random_names_fold),
+        cmocka_unit_test(a_label_folds_only_what_differs),
+        cmocka_unit_test(files_are_classed),
+        cmocka_unit_test(accesses_are_counted_by_kind),
+        cmocka_unit_test(a_frequent_stride_outlasts_rare_ones),
+        cmocka_unit_test(percentiles_are_within_an_eighth),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
