@@ -115,5 +115,15 @@ static inline struct blob *blob_put(struct blob *blob, enum blob_kind kind, cons
     return blob_after(blob);
 }
 
+/* Makes the stand-in for an open call that has been encoded, where its outcome can be stored. */
+static inline void record_carry(struct record *to, const struct record *open, uint64_t call_number)
+{
+    memmove(to, open, sizeof *open + open->word_count * sizeof *open->words);
+    to->start = call_number;
+    to->size = (uint16_t)(RECORD_HEAD_WORDS + to->word_count);
+    to->blob_count = 0;
+    to->carried = true;
+}
+
 /* The length of the longest prefix of untrusted bytes that the encoder may be given. */
 size_t records_sound_length(const void *records, size_t length);

@@ -45,11 +45,7 @@ static size_t carry_open_calls(struct lane *lane, struct live_half *to)
     struct record *out = (struct record *)to->records;
     for (unsigned depth = 0; depth < lane->depth; depth++) {
         const struct record *record = lane->open[depth].record;
-        memcpy(out, record, sizeof *record + record->word_count * sizeof *record->words);
-        out->start = lane_call_number(lane, record);
-        out->size = (uint16_t)(RECORD_HEAD_WORDS + record->word_count);
-        out->blob_count = 0;
-        out->carried = true;
+        record_carry(out, record, lane_call_number(lane, record));
         lane->open[depth].record = out;
         out = record_after(out);
     }

@@ -1,0 +1,176 @@
+#include "format/writer_internal.h"
+
+#include "format/directory.h"
+#include "format/facts.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <inttypes.h>
+
+static char *cannot_write(const char *directory, int error)
+{
+    if (error == ENOTEMPTY || error == EEXIST)
+        return g_strdup_printf("%s is not empty; remove it, or name another directory", directory);
+    return g_strdup_printf("cannot write to %s: %s; name another directory", directory,
+                           g_strerror(error));
+}
+
+static void append_to(struct writer *writer, const char *name, const void *bytes, size_t length)
+{
+    if (writer->error)
+        return;
+    g_autofree char *path = g_build_filename(writer->unfinished, name, NULL);
+    FILE *file = fopen(path, "ab");
+    if (!file || fwrite(bytes, 1, length, file) != length)
+        writer->error = errno;
+    if (file && fclose(file) != 0 && !writer->error)
+        writer->error = errno;
+}
+
+void writer_append(struct writer_process *process, struct input chunk)
+{
+    append_to(process->writer, process->file, chunk.at, input_left(&chunk));
+}
+
+static void process_free(void *pointer)
+{
+    g_free(((struct writer_process *)pointer)->file);
+    g_free(pointer);
+}
+
+static int why_not_free(const char *path)
+{
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    if (!directory)
+        return errno == ENOENT ? 0 : errno;
+    return g_dir_read_name(directory) ? ENOTEMPTY : 0;
+}
+
+struct writer *writer_new(const char *directory, uint64_t resolution_ns, char **error)
+{
+    g_autofree char *destination = g_canonicalize_filename(directory, NULL);
+    g_autofree char *parent = g_path_get_dirname(destination);
+    g_autofree char *unfinished = g_strconcat(destination, ".unfinished-XXXXXX", NULL);
+    int why = why_not_free(destination);
+    if (why || g_mkdir_with_parents(parent, 0777) != 0 || !g_mkdtemp_full(unfinished, 0777)) {
+        *error = cannot_write(directory, why ? why : errno);
+        return NULL;
+    }
+
+    struct writer *writer = g_new(struct writer, 1);
+    *writer = (struct writer){
+        .destination = g_steal_pointer(&destination),
+        .unfinished = g_steal_pointer(&unfinished),
+        .resolution_ns = resolution_ns,
+        .run = g_random_int_range(1, INT32_MAX),
+        .sites = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                                       g_free),
+        .processes = g_ptr_array_new_with_free_func(process_free),
+        .streams = g_hash_table_new(NULL, NULL),
+        .idle_encoders = g_ptr_array_new_with_free_func(g_free),
+    };
+    g_autofree char *line = g_strdup_printf(RUN_FILE_TITLE "%" PRId64 "\n", writer->run);
+    append_to(writer, RUN_FILE, line, strlen(line));
+    return writer;
+}
+
+static void close_streams(struct writer *writer)
+{
+    g_autoptr(GList) streams = g_hash_table_get_keys(writer->streams);
+    for (GList *link = streams; link; link = link->next)
+        writer_close_stream(link->data);
+}
+
+static void writer_free(struct writer *writer)
+{
+    g_hash_table_unref(writer->sites);
+    g_hash_table_unref(writer->streams);
+    g_ptr_array_unref(writer->processes);
+    g_ptr_array_unref(writer->idle_encoders);
+    g_free(writer->destination);
+    g_free(writer->unfinished);
+    g_free(writer);
+}
+
+void writer_discard(struct writer *writer)
+{
+    writer->error = ECANCELED;
+    close_streams(writer);
+    g_autoptr(GDir) directory = g_dir_open(writer->unfinished, 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));) {
+        g_autofree char *path = g_build_filename(writer->unfinished, name, NULL);
+        g_unlink(path);
+    }
+    g_rmdir(writer->unfinished);
+    writer_free(writer);
+}
+
+char *writer_finish(struct writer *writer)
+{
+    close_streams(writer);
+    if (!writer->error && g_rename(writer->unfinished, writer->destination) == 0) {
+        writer_free(writer);
+        return NULL;
+    }
+    char *error = cannot_write(writer->destination, writer->error ? writer->error : errno);
+    writer_discard(writer);
+    return error;
+}
+
+const struct writer_site *writer_site(struct writer *writer, const char *signature,
+                                      const char *module, uint64_t address, const void *build_id,
+                                      size_t build_id_length)
+{
+    const struct input parts[] = {
+        input_of(signature, strlen(signature)),
+        input_of(module, module ? strlen(module) : 0),
+        input_of(build_id, build_id_length),
+    };
+    GByteArray *bytes = g_byte_array_new();
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        g_byte_array_append(bytes, parts[i].at, (guint)input_left(&parts[i]));
+        g_byte_array_append(bytes, (const uint8_t *)"", 1);
+    }
+    g_byte_array_append(bytes, (const uint8_t *)&address, sizeof address);
+    g_autoptr(GBytes) key = g_byte_array_free_to_bytes(bytes);
+
+    struct writer_site *site = g_hash_table_lookup(writer->sites, key);
+    if (site)
+        return site;
+    site = g_new(struct writer_site, 1);
+    site->address = address;
+    const char *kept = g_bytes_get_data(key, NULL);
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        size_t length = input_left(&parts[i]);
+        site->blobs[i] = (struct written_blob){length ? BLOB_LITERAL : BLOB_NULL, kept, length};
+        kept += length + 1;
+    }
+    g_hash_table_insert(writer->sites, g_bytes_ref(key), site);
+    return site;
+}
+
+struct writer_process *writer_process(struct writer *writer, const char *host, int pid)
+{
+    struct writer_process *process = g_new(struct writer_process, 1);
+    *process = (struct writer_process){
+        .writer = writer,
+        .file = g_strdelimit(
+            g_strdup_printf("%.200s.%" PRId64 TRACE_FILE_SUFFIX, host, writer->run), "/", '_'),
+        .id = (uint64_t)pid << 32 | writer->processes->len,
+    };
+    g_ptr_array_add(writer->processes, process);
+    return process;
+}
+
+void writer_facts(struct writer_process *process, int64_t time, const char *const *facts)
+{
+    size_t size = sizeof(struct chunk_header) + 32;
+    for (const char *const *text = facts; *text; text++)
+        size += strlen(*text) + 1;
+    g_autofree void *memory = g_malloc(size);
+    struct facts chunk = facts_begin(memory, size);
+    facts_add_number(&chunk, "time", time);
+    for (; *facts; facts += 2)
+        facts_add(&chunk, facts[0], facts[1]);
+    writer_append(process, input_of(memory, facts_seal(&chunk, process->id)));
+}

@@ -1,0 +1,32 @@
+/* Shared by the writer's two halves: its files, and its streams. */
+#pragma once
+
+#include "format/encoder.h"
+#include "format/writer.h"
+
+#include <glib.h>
+
+struct writer {
+    char *destination, *unfinished;
+    uint64_t resolution_ns;
+    int64_t run;
+    int error; /* errno of the first write that failed */
+    GHashTable *sites;
+    GPtrArray *processes;
+    GHashTable *streams; /* that are not closed */
+    GQueue encoding;     /* streams that hold an encoder, oldest first */
+    GPtrArray *idle_encoders;
+};
+
+struct writer_process {
+    struct writer *writer;
+    char *file;
+    uint64_t id, stream_count;
+};
+
+struct writer_site {
+    uint64_t address;
+    struct written_blob blobs[3]; /* of its note */
+};
+
+void writer_append(struct writer_process *process, struct input chunk);
