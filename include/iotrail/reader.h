@@ -39,6 +39,7 @@ struct iotrail_filter {
     const char *ranks;                    /* such as "0-3,8" */
     int64_t since_ns;                     /* calls that begin in [since, until) */
     int64_t until_ns;                     /* 0 for no limit */
+    bool only_open; /* calls that have not returned; most of a long trace is not even read */
 };
 
 /* All calls that pass `filter`, which may be NULL, in the order in which they began. */

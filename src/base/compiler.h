@@ -6,6 +6,7 @@
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
 #define COUNT_OF(array) (sizeof(array) / sizeof(__typeof__(*(array))))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* Orders memory accesses as this thread's signal handlers, and its sudden death, see them. */
 #define compiler_barrier() __asm__ volatile("" ::: "memory")

@@ -1,4 +1,5 @@
 /* Puts each stream's chunks in order, once each, and gathers what later ones say of earlier. */
+#include "base/compiler.h"
 #include "reader/trace.h"
 
 struct stream *process_stream(struct iotrail_trace *trace, struct process *process, uint64_t number)
@@ -47,8 +48,6 @@ void stream_gather_endings(struct endings *endings, uint64_t from_call, uint64_t
             remember(table, ending.call, &ending,
                      offsetof(struct ending, words) + ending.word_count * sizeof *ending.words);
 }
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* Of the chunks that start at one record, the best comes first. */
 static int compare_chunks(const void *a, const void *b)

@@ -240,13 +240,16 @@ static void start_chunk(struct walker *walker, const struct chunk *chunk)
     stream_gather_endings(&endings, chunk->span.first_call, UINT64_MAX, &walker->endings);
 }
 
-static bool ends_too_early(const struct walker *walker, guint index)
+static bool can_be_skipped(const struct walker *walker, guint index)
 {
     const GArray *chunks = walker->stream->chunks;
     const struct chunk *chunk = &g_array_index(chunks, struct chunk, index);
-    bool is_needed_by_next = index + 1 < chunks->len && chunk[1].flags & CHUNK_CONTINUED;
-    return !is_needed_by_next &&
-           stream_time(walker->stream, chunk, chunk->span.last_tick) < walker->filter->since_ns;
+    const struct chunk *next = index + 1 < chunks->len ? chunk + 1 : NULL;
+    if (next && next->flags & CHUNK_CONTINUED)
+        return false;
+    if (walker->filter->only_open && next && !next->after_gap && !(next->flags & CHUNK_NESTED))
+        return true;
+    return stream_time(walker->stream, chunk, chunk->span.last_tick) < walker->filter->since_ns;
 }
 
 static NEVER_INLINE bool next_batch(struct walker *walker)
@@ -270,7 +273,7 @@ static NEVER_INLINE bool next_batch(struct walker *walker)
         if (walker->next_chunk == walker->stream->chunks->len)
             return false;
         guint index = walker->next_chunk++;
-        if (!ends_too_early(walker, index))
+        if (!can_be_skipped(walker, index))
             start_chunk(walker, &g_array_index(walker->stream->chunks, struct chunk, index));
     }
 }
@@ -434,6 +437,7 @@ const struct iotrail_event *walker_next(struct walker *walker)
         if (unlikely(event->start_ns >= walker->until_ns))
             return NULL;
         if (site->selected && event->start_ns >= walker->filter->since_ns &&
+            (!walker->filter->only_open || event->outcome == IOTRAIL_OPEN) &&
             (!walker->filter->paths || path_is_selected(walker, event->path) ||
              path_is_selected(walker, event->new_path)))
             return event;
