@@ -1,0 +1,95 @@
+#include "analysis/status.h"
+
+#include "model/file_pattern.h"
+#include "model/kept_event.h"
+#include "model/tally.h"
+
+static void *new_calls(void *context)
+{
+    (void)context;
+    return g_ptr_array_new();
+}
+
+static bool is_inside(const struct iotrail_event *call, uint64_t id)
+{
+    while (call && call->id != id)
+        call = call->parent;
+    return call;
+}
+
+static void add_calls(void *state, struct iotrail_cursor *cursor)
+{
+    GPtrArray *calls = state;
+    struct iotrail_event *innermost = NULL;
+    for (const struct iotrail_event *call; (call = iotrail_next(cursor));) {
+        if (innermost && is_inside(call, innermost->id))
+            event_free(g_ptr_array_steal_index(calls, calls->len - 1));
+        g_ptr_array_add(calls, innermost = event_keep(call));
+    }
+}
+
+static void merge_calls(void *context, void *state)
+{
+    g_ptr_array_extend_and_steal(context, state);
+}
+
+static int compare_calls(const void *a, const void *b)
+{
+    const struct iotrail_event *left = *(void *const *)a, *right = *(void *const *)b;
+    if (left->process->rank != right->process->rank)
+        return COMPARE(left->process->rank, right->process->rank);
+    return COMPARE(left->id, right->id);
+}
+
+static uint64_t state_key(const struct iotrail_event *call)
+{
+    uint64_t key = key_with(call->process->ending, (uint64_t)call->process->ending_code);
+    for (; call; call = call->parent) {
+        key = key_with(key, call->function->index);
+        key = key_with(key, call->site ? call->site->index + 1 : 0);
+        key = key_with(key, call->path ? file_pattern_key(call->path->text) : 0);
+        key = key_with(key, call->object ? call->object->hash : 0);
+    }
+    return key;
+}
+
+static void state_free(void *pointer)
+{
+    struct open_state *state = pointer;
+    g_ptr_array_unref(state->calls);
+    number_set_clear(&state->ranks);
+    g_free(state);
+}
+
+/* The rank that differs from the rest is most often the cause of a hang. */
+static int compare_states(const void *a, const void *b)
+{
+    const struct open_state *left = *(void *const *)a, *right = *(void *const *)b;
+    return COMPARE(left->calls->len, right->calls->len);
+}
+
+GPtrArray *open_states(struct iotrail_trace *trace, const struct iotrail_filter *filter, bool apart)
+{
+    static const struct iotrail_reducer reducer = {new_calls, add_calls, merge_calls, false};
+    struct iotrail_filter open = filter ? *filter : (struct iotrail_filter){0};
+    open.only_open = true;
+    g_autoptr(GPtrArray) calls = g_ptr_array_new();
+    iotrail_reduce(trace, &open, &reducer, calls);
+    g_ptr_array_sort(calls, compare_calls);
+
+    GPtrArray *states = g_ptr_array_new_with_free_func(state_free);
+    struct tally by_key = {.value_size = sizeof(struct open_state *)};
+    for (guint i = 0; i < calls->len; i++) {
+        struct iotrail_event *call = calls->pdata[i];
+        struct open_state **state = tally_at(&by_key, apart ? i : state_key(call));
+        if (!*state) {
+            g_ptr_array_add(states, *state = g_new0(struct open_state, 1));
+            (*state)->calls = g_ptr_array_new_with_free_func(event_free);
+        }
+        g_ptr_array_add((*state)->calls, call);
+        number_set_add(&(*state)->ranks, call->process->rank);
+    }
+    tally_clear(&by_key, NULL);
+    g_ptr_array_sort(states, compare_states);
+    return states;
+}

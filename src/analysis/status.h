@@ -1,0 +1,28 @@
+/* The calls that have not returned, in a running or dead job. */
+#pragma once
+
+#include "model/number_set.h"
+
+#include <iotrail/reader.h>
+
+#include <glib.h>
+
+/* Threads that are in the same functions, called from the same sites, on the same objects and on
+ * files of one pattern, and whose processes ended in the same way. */
+struct open_state {
+    /* The innermost open call of each thread, as a struct iotrail_event whose `parent` leads
+     * outwards. They are in the order of ranks, and are valid while the trace is open. */
+    GPtrArray *calls;
+    struct number_set ranks;
+};
+
+/* Of struct open_state, the state of the fewest threads first. A thread counts if one of its open
+ * calls passes `filter`, which may be NULL. With `apart`, each thread has a state of its own. */
+GPtrArray *open_states(struct iotrail_trace *trace, const struct iotrail_filter *filter,
+                       bool apart);
+
+/* Up to now if the process is running, and else up to its last sign of life. */
+static inline int64_t waited_ns(const struct iotrail_event *call)
+{
+    return MAX(call->process->end_ns - call->start_ns, 0);
+}
