@@ -8,7 +8,7 @@ enum { SEEDS = 150, SHAPES = 12, MAX_WORDS = 12, MAX_BLOBS = 3 };
 
 /* A kind of record whose words wander in the ways that real ones do. */
 struct shape {
-    struct record head;
+    union symbol_key head;
     uint64_t words[MAX_WORDS], strides[MAX_WORDS];
 };
 
@@ -25,7 +25,7 @@ static bool breaks_pattern(struct source *source)
     return random_below(source->random, 1000) < source->noise;
 }
 
-static void vary_head(GRand *random, struct record *head)
+static void vary_head(GRand *random, union symbol_key *head)
 {
     head->file = (uint16_t)(random_word(random) % MAX_NAMES);
     head->object = (uint16_t)(random_word(random) % MAX_NAMES);
@@ -106,7 +106,8 @@ static void make_record(struct source *source, struct record *record)
     struct shape *shape = &source->shapes[source->turn % SHAPES];
     if (breaks_pattern(source))
         vary_head(random, &shape->head);
-    *record = shape->head;
+    *record = (struct record){0};
+    memcpy(record, &shape->head, sizeof shape->head);
     for (unsigned i = 0; i < record->word_count; i++)
         record->words[i] = (int64_t)next_word(source, &shape->words[i], shape->strides[i]);
     struct blob *blob = record_blobs(record);
@@ -212,9 +213,9 @@ static void the_worst_batch_fits(void **state)
     encoder_start(encoder, 1, (struct chunk_span){.resolution_ns = 1});
     for (uint16_t site = 0; !encoder_is_full(encoder);) {
         struct record *record = (struct record *)batch;
-        for (int i = 0; i < 6; i++, record = record_after(record)) {
+        for (int i = 0; i < 6; i++, site++, record = record_after(record)) {
             *record =
-                (struct record){.site = site++ % FIRST_SITE, .file = site, .blob_count = UINT8_MAX};
+                (struct record){.site = site % FIRST_SITE, .file = site, .blob_count = UINT8_MAX};
             struct blob *blob = record_blobs(record);
             for (int j = 0; j < UINT8_MAX; j++) {
                 char text[31];

@@ -1,9 +1,13 @@
 /* Events come back as they were written, across batches and chunks, and survive damage. */
+#include "format/chunk.h"
 #include "format/writer.h"
 #include "random.h"
 #include "scratch.h"
 
 #include <iotrail/reader.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #define SIGNATURE "posix\tpwrite\twrite\tret:int@bytes\tserial:int\t:int@offset\tlabel:text"
 
@@ -198,7 +202,20 @@ static char *trace_file(void)
 
 static void replace_file(const char *path, const char *content, size_t length)
 {
-    assert_true(g_file_set_contents_full(path, content, (gssize)length, 0, 0666, NULL));
+    assert_true(g_file_set_contents_full(path, content, (gssize)length,
+                                         G_FILE_SET_CONTENTS_CONSISTENT, 0666, NULL));
+}
+
+static uint64_t calls_in_chunks_between(struct input file, size_t from, size_t to)
+{
+    const uint8_t *start = file.at;
+    uint64_t calls = 0;
+    struct chunk_header header;
+    struct chunk_span span;
+    for (struct input body; file.at < start + to && chunk_read(&file, &header, &body);)
+        if (file.at > start + from && header.type == CHUNK_CALLS && chunk_read_span(&body, &span))
+            calls += span.calls;
+    return calls;
 }
 
 static void damage_costs_only_the_chunks_that_it_touches(void **state)
@@ -219,7 +236,9 @@ static void damage_costs_only_the_chunks_that_it_touches(void **state)
 
         struct iotrail_trace *trace = open_trace();
         guint count = check_events(trace, NULL, calls, false);
-        assert_true(count < calls->len && (is_cut || count > calls->len * 3 / 4));
+        uint64_t hit =
+            calls_in_chunks_between(input_of(sound, length), at, is_cut ? length : at + 1);
+        assert_int_equal(count, calls->len - hit);
         assert_non_null(iotrail_problem(trace, 0));
         iotrail_close(trace);
     }
@@ -241,6 +260,19 @@ static void a_chunk_that_was_appended_twice_counts_once(void **state)
     assert_int_equal(check_events(trace, NULL, calls, true), calls->len);
     assert_null(iotrail_problem(trace, 0));
     iotrail_close(trace);
+}
+
+static void a_newer_format_is_refused(void **state)
+{
+    (void)state;
+    g_array_unref(write_trace(9, 10));
+    struct chunk_header header = {.magic = CHUNK_MAGIC, .version = FORMAT_VERSION + 1};
+    header.checksum = (uint32_t)XXH3_64bits(&header.length, 16);
+    g_autofree char *path = trace_file();
+    replace_file(path, (const char *)&header, sizeof header);
+    g_autofree char *error = NULL;
+    assert_null(iotrail_open("trace", &error));
+    assert_non_null(strstr(error, "use a newer iotrail"));
 }
 
 /* More streams are busy at once than the writer has encoders. */
@@ -290,6 +322,7 @@ int main(void)
         scratch_test(events_come_back_in_order_with_their_parents),
         scratch_test(damage_costs_only_the_chunks_that_it_touches),
         scratch_test(a_chunk_that_was_appended_twice_counts_once),
+        scratch_test(a_newer_format_is_refused),
         scratch_test(many_streams_share_the_encoders),
         scratch_test(the_writer_keeps_off_an_earlier_trace),
     };

@@ -1,0 +1,76 @@
+"""Real traces, with their columns stored plain so that the fuzzer can change them."""
+
+import ctypes
+import struct
+
+from harness import PYTHON, TRACER, run, trace
+
+CHUNK_HEADER, SPAN_FIELDS, COLUMNS = 24, 10, 9
+LIVE_HEADER, SLOT_HEAD, HALF_HEAD, BATCH = 64 << 10, 64, 128, 63 << 10
+LOOP = (
+    "import os\nfd = os.open('a.1', os.O_RDWR | os.O_CREAT)\n"
+    "for i in range({}): os.pwrite(fd, b'x' * (i % 3), i * 64)\n"
+)
+
+
+def varint(data, at):
+    value = shift = 0
+    while data[at] & 0x80:
+        value, shift, at = value | (data[at] & 0x7F) << shift, shift + 7, at + 1
+    return value | data[at] << shift, at + 1
+
+
+def plain_calls(body):
+    zstd = ctypes.CDLL("libzstd.so.1")
+    at = 0
+    for _ in range(SPAN_FIELDS):
+        _, at = varint(body, at)
+    plain = body[:at]
+    for _ in range(COLUMNS):
+        start = at
+        length, at = varint(body, at)
+        plain += body[start:at] * (2 if length else 1)
+        stored, at = varint(body, at) if length else (0, at)
+        column = ctypes.create_string_buffer(body[at : at + stored], length + 1)
+        if stored != length:
+            sizes = ctypes.c_size_t(length), ctypes.c_size_t(stored)
+            zstd.ZSTD_decompress(column, sizes[0], body[at : at + stored], sizes[1])
+        plain, at = plain + column.raw[:length], at + stored
+    return plain
+
+
+def plain_file(data):
+    plain = b""
+    while data:
+        length, _, kind = struct.unpack_from("<IHB", data, 8)
+        body = data[CHUNK_HEADER : CHUNK_HEADER + length]
+        body = plain_calls(body) if kind == 1 else body
+        plain += data[:4] + struct.pack("<II", 1, len(body)) + data[12:CHUNK_HEADER] + body
+        data = data[CHUNK_HEADER + length :]
+    return plain
+
+
+def live_slot(data):
+    slot = data[LIVE_HEADER:]
+    half = slot[SLOT_HEAD + slot[0] % 2 * (HALF_HEAD + BATCH) :]
+    length, log_length = struct.unpack_from("<QQ", half)
+    log = slot[SLOT_HEAD + 2 * (HALF_HEAD + BATCH) :][:log_length]
+    return b"L" + half[:HALF_HEAD] + log + half[HALF_HEAD:][:length]
+
+
+def seeds(directory):
+    commands = [
+        ["true"],
+        ["sh", "-c", "echo a > a.1; mv a.1 a.2; cp a.2 b; cat missing; kill -9 $$"],
+        [PYTHON, "-S", "-c", LOOP.format(2000)],
+    ]
+    for index, command in enumerate(commands):
+        made = trace(*command, name=f"trace{index}", cwd=directory, status=None)
+        content = next(made.path.glob("*.iot")).read_bytes()
+        yield content
+        yield plain_file(content)
+    for index, script in enumerate(["echo a > a.1", "for i in $(seq 150); do echo > a.$i; done"]):
+        output = directory / f"live{index}"
+        preload = {"LD_PRELOAD": TRACER, "IOTRAIL_OUTPUT": output}
+        run("sh", "-c", script + "; kill -9 $$", env=preload, cwd=directory, status=-9)
+        yield live_slot(next(output.glob("*.live")).read_bytes())
