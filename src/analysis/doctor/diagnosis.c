@@ -1,0 +1,154 @@
+#include "analysis/doctor/diagnosis.h"
+
+#include <math.h>
+#include <string.h>
+
+struct finding *add_finding(struct diagnosis *diagnosis, const char *code, enum severity severity,
+                            const char *summary, ...)
+{
+    struct finding *finding = g_new(struct finding, 1);
+    va_list arguments;
+    va_start(arguments, summary);
+    *finding = (struct finding){
+        .code = code,
+        .severity = severity,
+        .summary = g_strdup_vprintf(summary, arguments),
+        .evidence = g_string_new(NULL),
+        .advice = g_string_new(NULL),
+        .seconds = NAN,
+    };
+    va_end(arguments);
+    g_ptr_array_add(diagnosis->findings, finding);
+    return finding;
+}
+
+void finding_free(void *pointer)
+{
+    struct finding *finding = pointer;
+    g_free(finding->summary);
+    g_string_free(finding->evidence, true);
+    g_string_free(finding->advice, true);
+    g_free(finding->path);
+    g_free(finding->example_path);
+    g_free(finding->object);
+    g_free(finding);
+}
+
+/* A newline in a file's name must not pass for the start of a line of ours. */
+static void G_GNUC_PRINTF(2, 0) add_line(GString *lines, const char *format, va_list arguments)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_vprintf(line, format, arguments);
+    g_string_replace(line, "\n", "\\x0a", 0);
+    g_string_append_printf(lines, "%s%s", lines->len ? "\n" : "", line->str);
+}
+
+void add_evidence(struct finding *finding, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_line(finding->evidence, format, arguments);
+    va_end(arguments);
+}
+
+void add_advice(struct finding *finding, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_line(finding->advice, format, arguments);
+    va_end(arguments);
+}
+
+void set_subject(struct finding *finding, const char *path, const char *example, const char *object,
+                 const struct iotrail_function *function)
+{
+    finding->path = g_strdup(path);
+    finding->example_path = g_strdup(example);
+    finding->object = g_strdup(object);
+    finding->layer = function ? iotrail_layer_name(function->layer) : NULL;
+}
+
+enum severity severity_of_cost(const struct diagnosis *diagnosis, int64_t ns)
+{
+    const int64_t floor_ns = 500000000;
+    return ns >= floor_ns && ns >= diagnosis->survey->overview->duration_ns / 10 ? SEVERITY_WARNING
+                                                                                 : SEVERITY_INFO;
+}
+
+static const char *keep(struct diagnosis *diagnosis, char *phrase)
+{
+    const char *kept = g_string_chunk_insert(diagnosis->phrases, phrase);
+    g_free(phrase);
+    return kept;
+}
+
+const char *say(struct diagnosis *diagnosis, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *phrase = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return keep(diagnosis, phrase);
+}
+
+const char *say_count(struct diagnosis *diagnosis, uint64_t count)
+{
+    return keep(diagnosis, quantity_text(UNIT_COUNT, (double)count));
+}
+
+const char *say_many(struct diagnosis *diagnosis, uint64_t count, const char *noun)
+{
+    const char *ending = g_str_has_suffix(noun, "s") ? "es" : "s";
+    return say(diagnosis, "%s %s%s", say_count(diagnosis, count), noun, count == 1 ? "" : ending);
+}
+
+const char *say_bytes(struct diagnosis *diagnosis, uint64_t bytes)
+{
+    return keep(diagnosis, quantity_text(UNIT_BYTES, (double)bytes));
+}
+
+const char *say_time(struct diagnosis *diagnosis, int64_t ns)
+{
+    return keep(diagnosis, quantity_text(UNIT_SECONDS, (double)ns / 1e9));
+}
+
+const char *say_share(struct diagnosis *diagnosis, double part, double whole)
+{
+    return keep(diagnosis, quantity_text(UNIT_FRACTION, whole > 0 ? part / whole : 0));
+}
+
+const char *say_error(struct diagnosis *diagnosis, int error)
+{
+    const char *name = strerrorname_np(error);
+    return name ? say(diagnosis, "%s (%s)", name, strerrordesc_np(error))
+                : say(diagnosis, "error %d", error);
+}
+
+const char *say_process(struct diagnosis *diagnosis, const struct iotrail_process *process)
+{
+    const char *where =
+        diagnosis->survey->overview->host_count > 1 ? say(diagnosis, " on %s", process->host) : "";
+    if (process->rank >= 0)
+        return say(diagnosis, "rank %d%s", process->rank, where);
+    const char *program = iotrail_process_fact(process, "exe");
+    return program ? say(diagnosis, "pid %d (%s)%s", process->pid, basename(program), where)
+                   : say(diagnosis, "pid %d%s", process->pid, where);
+}
+
+static const char *say_site(struct diagnosis *diagnosis, const struct iotrail_site *site)
+{
+    return site ? say(diagnosis, " from %s", site_resolve(diagnosis->resolver, site)->text) : "";
+}
+
+const char *say_caller(struct diagnosis *diagnosis, struct caller caller)
+{
+    return say(diagnosis, "%s%s", caller.function->name, say_site(diagnosis, caller.site));
+}
+
+const char *say_origin(struct diagnosis *diagnosis, const struct origin *origin)
+{
+    const struct iotrail_function *inner = origin->call.function, *outer = origin->outer.function;
+    return say(diagnosis, "%s%s%s%s%s%s", inner != outer ? inner->name : "",
+               inner != outer ? " inside " : "", outer->name, origin->object ? " of " : "",
+               origin->object ? origin->object : "", say_site(diagnosis, origin->outer.site));
+}

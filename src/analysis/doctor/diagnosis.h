@@ -1,0 +1,46 @@
+/* What a rule works with: the survey, and the means to put a finding into words. */
+#pragma once
+
+#include "analysis/doctor/doctor.h"
+#include "analysis/doctor/survey.h"
+#include "model/sites.h"
+
+struct diagnosis {
+    const struct survey *survey;
+    GPtrArray *findings;
+    struct site_resolver *resolver;
+    GStringChunk *phrases;
+};
+
+struct finding *add_finding(struct diagnosis *diagnosis, const char *code, enum severity severity,
+                            const char *summary, ...) G_GNUC_PRINTF(4, 5);
+void finding_free(void *finding);
+
+/* Each adds a line. */
+void add_evidence(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void add_advice(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Any of them may be NULL. */
+void set_subject(struct finding *finding, const char *path, const char *example, const char *object,
+                 const struct iotrail_function *function);
+
+/* A warning if it is a good part of the run, and long enough to care. */
+enum severity severity_of_cost(const struct diagnosis *diagnosis, int64_t ns);
+
+/* Phrases. They live as long as the diagnosis. */
+
+const char *say(struct diagnosis *diagnosis, const char *format, ...) G_GNUC_PRINTF(2, 3);
+const char *say_count(struct diagnosis *diagnosis, uint64_t count);
+/* `1 file`, `1,200 files`. */
+const char *say_many(struct diagnosis *diagnosis, uint64_t count, const char *noun);
+const char *say_bytes(struct diagnosis *diagnosis, uint64_t bytes);
+const char *say_time(struct diagnosis *diagnosis, int64_t ns);
+const char *say_share(struct diagnosis *diagnosis, double part, double whole);
+/* `EMFILE (Too many open files)`. */
+const char *say_error(struct diagnosis *diagnosis, int error);
+/* `rank 3`, or `pid 120 (tar)`. */
+const char *say_process(struct diagnosis *diagnosis, const struct iotrail_process *process);
+/* `pwrite from save at out.c:12`. */
+const char *say_caller(struct diagnosis *diagnosis, struct caller caller);
+/* `pwrite inside H5Dwrite of /field from save at out.c:12`. */
+const char *say_origin(struct diagnosis *diagnosis, const struct origin *origin);

@@ -1,0 +1,163 @@
+/* Runs the rules, and ranks what they find. */
+#include "analysis/doctor/rules.h"
+
+#include <math.h>
+
+static job_rule *const job_rules[] = {failed_lookups, imbalance};
+
+static const struct rule_on_files {
+    file_rule *check;
+    transfer_rule *check_each_way;
+    bool judges_any_file; /* also MPI's scratch files and the system's */
+} rules_on_files[] = {
+    {.check_each_way = failed_transfers, .judges_any_file = true},
+    {.check = short_writes, .judges_any_file = true},
+    {.check = failed_locks},
+    {.check_each_way = small_requests},
+    {.check_each_way = random_requests},
+    {.check_each_way = misaligned_requests},
+    {.check_each_way = bulk_stdio},
+    {.check = redundant_reads},
+    {.check_each_way = missing_collectives},
+    {.check_each_way = shattered_calls},
+    {.check = collective_fallback},
+    {.check = write_amplification},
+    {.check = read_modify_write},
+    {.check = reopening},
+    {.check = frequent_syncs},
+    {.check = lock_contention, .judges_any_file = true},
+    {.check = metadata_time},
+    {.check_each_way = straggler},
+};
+
+const char *severity_name(enum severity severity)
+{
+    static const char *const names[] = {
+        [SEVERITY_INFO] = "info", [SEVERITY_WARNING] = "warning", [SEVERITY_ERROR] = "error"};
+    return names[severity];
+}
+
+static void apply(struct diagnosis *diagnosis, const struct rule_on_files *rule,
+                  const struct file_group *files, enum direction way)
+{
+    if (rule->check)
+        rule->check(diagnosis, files);
+    else
+        rule->check_each_way(diagnosis, files, way);
+}
+
+static void apply_to_files(struct diagnosis *diagnosis, const struct rule_on_files *rule,
+                           enum direction way)
+{
+    const struct usage *usage = &diagnosis->survey->usage;
+    guint found_before = diagnosis->findings->len;
+    for (size_t i = 0; i < usage->groups.count; i++) {
+        const struct file_group *files = usage->groups.entries[i].value;
+        if (files->class == FILE_DATA || rule->judges_any_file)
+            apply(diagnosis, rule, files, way);
+    }
+    /* A habit may be spread over many files, with too little in each to count. */
+    if (diagnosis->findings->len == found_before && usage->own_files.files > 1)
+        apply(diagnosis, rule, &usage->own_files, way);
+}
+
+/* Among failures, causes come before their effects. */
+static int place_of_failure(const struct finding *finding)
+{
+    static const char *const order[] = {"descriptor-leak", "died-in-call", "blocked-call",
+                                        "oversized-transfer"};
+    int place = 0;
+    while (place < (int)COUNT_OF(order) && strcmp(finding->code, order[place]) != 0)
+        place++;
+    return place;
+}
+
+static int compare_findings(const void *a, const void *b)
+{
+    const struct finding *left = *(void *const *)a, *right = *(void *const *)b;
+    if (left->severity != right->severity)
+        return (int)right->severity - (int)left->severity;
+    if (left->severity > SEVERITY_INFO && place_of_failure(left) != place_of_failure(right))
+        return place_of_failure(left) - place_of_failure(right);
+    double left_cost = fmax(left->seconds, 0), right_cost = fmax(right->seconds, 0);
+    if (left_cost != right_cost)
+        return left_cost < right_cost ? 1 : -1;
+    int order = strcmp(left->code, right->code);
+    return order ? order : strcmp(left->summary, right->summary);
+}
+
+/* Keeps the first few of each code; the last of those says how many more there were. */
+static GPtrArray *fold_repeats(GPtrArray *findings)
+{
+    enum { MAX_OF_A_CODE = 5 };
+    struct repeats {
+        unsigned count;
+        struct finding *last;
+    };
+    struct tally codes = {.value_size = sizeof(struct repeats)};
+    GPtrArray *kept = g_ptr_array_new_with_free_func(finding_free);
+    for (guint i = 0; i < findings->len; i++) {
+        struct finding *finding = findings->pdata[i];
+        struct repeats *repeats = tally_at(&codes, key_of_text(finding->code));
+        if (++repeats->count <= MAX_OF_A_CODE)
+            g_ptr_array_add(kept, repeats->last = finding);
+        else
+            finding_free(finding);
+    }
+    for (size_t i = 0; i < codes.count; i++) {
+        const struct repeats *repeats = codes.entries[i].value;
+        if (repeats->count > MAX_OF_A_CODE)
+            add_evidence(repeats->last, "Lesser findings with this code, not shown: %u.",
+                         repeats->count - MAX_OF_A_CODE);
+    }
+    tally_clear(&codes, NULL);
+    g_ptr_array_unref(findings);
+    return kept;
+}
+
+GPtrArray *diagnose(struct iotrail_trace *trace, const struct iotrail_filter *filter)
+{
+    static const struct iotrail_filter everything;
+    struct survey *survey = survey_new(trace, filter ? filter : &everything);
+    struct diagnosis diagnosis = {
+        .survey = survey,
+        .findings = g_ptr_array_new(),
+        .resolver = site_resolver_new(),
+        .phrases = g_string_chunk_new(4096),
+    };
+    for (size_t i = 0; i < COUNT_OF(job_rules); i++)
+        job_rules[i](&diagnosis);
+    for (size_t i = 0; i < COUNT_OF(rules_on_files); i++) {
+        apply_to_files(&diagnosis, &rules_on_files[i], READING);
+        if (rules_on_files[i].check_each_way)
+            apply_to_files(&diagnosis, &rules_on_files[i], WRITING);
+    }
+    g_string_chunk_free(diagnosis.phrases);
+    site_resolver_free(diagnosis.resolver);
+    survey_free(survey);
+    g_ptr_array_sort(diagnosis.findings, compare_findings);
+    return fold_repeats(diagnosis.findings);
+}
+
+struct table *findings_table(const GPtrArray *findings)
+{
+    static const struct table_column columns[] = {
+        {"code", UNIT_TEXT},    {"severity", UNIT_TEXT},     {"seconds", UNIT_SECONDS},
+        {"summary", UNIT_TEXT}, {"evidence", UNIT_TEXT},     {"advice", UNIT_TEXT},
+        {"path", UNIT_TEXT},    {"example_path", UNIT_TEXT}, {"object", UNIT_TEXT},
+        {"layer", UNIT_TEXT},
+    };
+    struct table *table = table_new(columns, COUNT_OF(columns));
+    for (guint i = 0; i < findings->len; i++) {
+        const struct finding *finding = findings->pdata[i];
+        table_add_text(table, finding->code);
+        table_add_text(table, severity_name(finding->severity));
+        table_add_real(table, finding->seconds);
+        const char *const texts[] = {finding->summary, finding->evidence->str, finding->advice->str,
+                                     finding->path,    finding->example_path,  finding->object,
+                                     finding->layer};
+        for (size_t j = 0; j < COUNT_OF(texts); j++)
+            table_add_text(table, texts[j]);
+    }
+    return table;
+}

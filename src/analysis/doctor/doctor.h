@@ -1,0 +1,38 @@
+/* What is wrong with a job, the evidence, and what to change. docs/doctor.md lists the rules. */
+#pragma once
+
+#include "analysis/table.h"
+
+#include <iotrail/reader.h>
+
+enum severity {
+    SEVERITY_INFO,    /* a poor habit that cost this run little */
+    SEVERITY_WARNING, /* it cost much time, or will make the job fail */
+    SEVERITY_ERROR,   /* the job failed, hung or lost data */
+    SEVERITY_COUNT
+};
+
+const char *severity_name(enum severity severity);
+
+/* Its texts hold users' file names, so they may hold any bytes. */
+struct finding {
+    const char *code; /* with `path`, the finding's identity from one run to the next */
+    enum severity severity;
+    char *summary;     /* one sentence */
+    GString *evidence; /* facts, with a newline between them */
+    GString *advice;
+    double seconds; /* that it cost the process that it cost most; NAN if that is not known */
+
+    /* What it is about. Each may be NULL. */
+    char *path;         /* a file, or the pattern of several numbered ones */
+    char *example_path; /* one real file of those */
+    char *object;
+    const char *layer;
+};
+
+/* Of struct finding: failures first, then by cost. `filter` may be NULL. The findings outlive the
+ * trace, and g_ptr_array_unref frees them. */
+GPtrArray *diagnose(struct iotrail_trace *trace, const struct iotrail_filter *filter);
+
+/* One row for each finding, with a column for each field. */
+struct table *findings_table(const GPtrArray *findings);

@@ -1,0 +1,71 @@
+#include "analysis/doctor/rules.h"
+
+const char *verb_of(enum direction way)
+{
+    return way == WRITING ? "write" : "read";
+}
+
+const char *say_files(struct diagnosis *diagnosis, const struct file_group *files)
+{
+    if (files->label && files->files <= 1)
+        return files->label;
+    const char *count = say_many(diagnosis, files->files, "file");
+    return files->label ? say(diagnosis, "%s %s", count, files->label) : count;
+}
+
+bool is_remote(const struct file_group *files)
+{
+    static const char *const remote[] = {"lustre", "gpfs", "beegfs", "panfs", "orangefs", "wekafs",
+                                         "ceph",   "nfs",  "cifs",   "smb2",  "afs",      NULL};
+    const char *name = file_system_name(files->file_system);
+    return name && g_strv_contains(remote, name);
+}
+
+static void add_cost(struct diagnosis *diagnosis, struct finding *finding,
+                     const struct measure *measure)
+{
+    const char *who = say_process(diagnosis, measure->slowest.process);
+    if (measure->processes > 1)
+        who = say(diagnosis, "%s, the slowest of %s", who,
+                  say_many(diagnosis, measure->processes, "process"));
+    /* A log without durations has none to show. */
+    if (!measure->slowest.ns) {
+        add_evidence(finding, "Made by %s.",
+                     measure->processes > 1 ? say_many(diagnosis, measure->processes, "process")
+                                            : who);
+        return;
+    }
+    int64_t ns = measure->slowest.ns, run_ns = diagnosis->survey->overview->duration_ns;
+    finding->seconds = (double)ns / 1e9;
+    if (ns <= run_ns)
+        add_evidence(finding, "They took %s (%s of the run) in %s.", say_time(diagnosis, ns),
+                     say_share(diagnosis, (double)ns, (double)run_ns), who);
+    else
+        add_evidence(finding, "They took %s, summed over threads, in %s.", say_time(diagnosis, ns),
+                     who);
+}
+
+struct finding *add_file_finding(struct diagnosis *diagnosis, const char *code,
+                                 const struct file_group *files, const struct measure *measure,
+                                 const char *summary)
+{
+    struct finding *finding = add_finding(
+        diagnosis, code, severity_of_cost(diagnosis, measure->slowest.ns), "%s", summary);
+    set_subject(finding, files->label, files->example, measure->origin.object,
+                measure->origin.call.function);
+    add_evidence(finding, "%s: %s.", measure->calls > 1 ? "A typical call" : "The call",
+                 say_origin(diagnosis, &measure->origin));
+    add_cost(diagnosis, finding, measure);
+    if (!files->label && files->example)
+        add_evidence(finding, "One of the files is %s.", files->example);
+    else if (is_remote(files))
+        add_evidence(finding, "The file system is %s.", file_system_name(files->file_system));
+    return finding;
+}
+
+void scale_cost(struct diagnosis *diagnosis, struct finding *finding, double share)
+{
+    finding->seconds *= share;
+    if (finding->seconds > 0)
+        finding->severity = severity_of_cost(diagnosis, (int64_t)(finding->seconds * 1e9));
+}

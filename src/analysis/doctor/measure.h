@@ -1,0 +1,94 @@
+/* Totals of one kind of call, with a typical one to show for it. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <iotrail/event.h>
+
+struct caller {
+    const struct iotrail_function *function;
+    const struct iotrail_site *site; /* or NULL */
+};
+
+/* Where a call came from. */
+struct origin {
+    struct caller call;
+    struct caller outer; /* the program's own call that led to it; may be the same */
+    char *object;        /* or NULL */
+    int error;
+};
+
+void origin_set(struct origin *origin, const struct iotrail_event *event);
+void origin_copy(struct origin *origin, const struct origin *from);
+
+struct measure {
+    uint64_t calls, bytes;
+    int64_t ns;
+
+    /* Boyer and Moore's vote: if most calls have one origin, it is this one. */
+    struct origin origin;
+    uint64_t origin_key, votes;
+
+    /* These are set by measure_close. */
+    uint64_t processes;
+    struct extreme {
+        const struct iotrail_process *process;
+        uint64_t bytes;
+        int64_t ns;
+    } slowest, largest;
+};
+
+/* The call above `event`, or NULL. A user's region is no call. */
+ALWAYS_INLINE const struct iotrail_event *call_above(const struct iotrail_event *event)
+{
+    const struct iotrail_event *parent = event->parent;
+    return parent && parent->function->layer != IOTRAIL_LAYER_USER ? parent : NULL;
+}
+
+ALWAYS_INLINE const struct iotrail_event *outermost_call(const struct iotrail_event *event)
+{
+    while (call_above(event))
+        event = event->parent;
+    return event;
+}
+
+/* One call, as each measure that it counts in takes it. */
+struct sample {
+    const struct iotrail_event *event;
+    uint64_t calls, bytes, origin_key;
+    int64_t ns;
+};
+
+ALWAYS_INLINE struct sample sample_of(const struct iotrail_event *event)
+{
+    const struct iotrail_event *outer = outermost_call(event);
+    return (struct sample){
+        .event = event,
+        .calls = 1,
+        .bytes = event->bytes > 0 ? (uint64_t)event->bytes : 0,
+        .ns = event->end_ns > event->start_ns ? event->end_ns - event->start_ns : 0,
+        .origin_key = (uintptr_t)outer->site * 31 + (uintptr_t)outer->function +
+                      (outer->object ? outer->object->hash : 0) + (unsigned)event->error,
+    };
+}
+
+ALWAYS_INLINE void measure_add(struct measure *measure, const struct sample *sample)
+{
+    measure->calls += sample->calls;
+    measure->bytes += sample->bytes;
+    measure->ns += sample->ns;
+    if (likely(measure->origin_key == sample->origin_key)) {
+        measure->votes++;
+    } else if (measure->votes) {
+        measure->votes--;
+    } else {
+        origin_set(&measure->origin, sample->event);
+        measure->origin_key = sample->origin_key;
+        measure->votes = 1;
+    }
+}
+
+/* Says that all its calls were made by this process. */
+void measure_close(struct measure *measure, const struct iotrail_process *process);
+void measure_merge(struct measure *into, const struct measure *from);
+void measure_free(struct measure *measure);
