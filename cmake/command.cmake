@@ -1,6 +1,7 @@
 # bin/iotrail, and the archive of all that it does apart from parsing its command line.
 find_sources(tool_sources src/model/*.c src/analysis/*.c src/analysis/*/*.c src/export/*.c)
-add_library(tools STATIC ${tool_sources})
+find_sources(import_sources src/import/*.c src/import/*/*.c)
+add_library(tools STATIC ${tool_sources} ${import_sources} ${generated}/functions.c)
 target_link_libraries(tools PUBLIC core m)
 
 find_sources(command_sources src/cli/*.c)

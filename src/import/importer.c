@@ -1,0 +1,113 @@
+#include "import/importer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Smaller files are read, because a process may have only so many mappings. */
+enum { LEAST_MAPPED_BYTES = 64 << 10 };
+
+extern const struct importer darshan_importer;
+
+const struct importer *const importers[] = {
+    &darshan_importer,
+    NULL,
+};
+
+void import_note(struct import *import, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(import->notes, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+bool import_fail(struct import *import, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!import->error)
+        import->error = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool import_start(struct import *import, uint64_t resolution_ns)
+{
+    if (!import->writer && !import->error)
+        import->writer = writer_new(import->output, resolution_ns, &import->error);
+    return import->writer;
+}
+
+static GBytes *load_descriptor(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) == 0 && status.st_size >= LEAST_MAPPED_BYTES) {
+        g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, false, NULL);
+        if (file)
+            return g_mapped_file_get_bytes(file);
+    }
+    g_autoptr(GString) content = g_string_new(NULL);
+    char block[LEAST_MAPPED_BYTES];
+    ssize_t length;
+    while ((length = read(fd, block, sizeof block)) > 0)
+        g_string_append_len(content, block, length);
+    return length < 0 ? NULL : g_string_free_to_bytes(g_steal_pointer(&content));
+}
+
+GBytes *import_load(const char *path)
+{
+    int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    GBytes *content = load_descriptor(fd);
+    close(fd);
+    return content;
+}
+
+static void clear_input(void *input)
+{
+    g_clear_pointer(&((struct import_input *)input)->content, g_bytes_unref);
+}
+
+static const struct importer *recognise(const struct import_input *input)
+{
+    const struct importer *const *importer = importers;
+    while (*importer && !(*importer)->recognises(input))
+        importer++;
+    return *importer;
+}
+
+bool import_paths(struct import *import, const struct importer *importer, const char *const *paths)
+{
+    import->notes = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) inputs = g_array_new(false, false, sizeof(struct import_input));
+    g_array_set_clear_func(inputs, clear_input);
+    for (const char *const *path = paths; *path; path++) {
+        struct import_input input = {*path, NULL};
+        if (!g_file_test(*path, G_FILE_TEST_IS_DIR) && !(input.content = import_load(*path)))
+            return import_fail(import, "cannot read %s: %s; check its name", *path,
+                               g_strerror(errno));
+        g_array_append_val(inputs, input);
+        if (!importer)
+            importer = recognise(&input);
+    }
+    if (!importer)
+        return import_fail(import,
+                           "cannot tell what %s is; unpack it if it is compressed, save it as "
+                           "UTF-8 if it is text, or name its format with --from",
+                           paths[0]);
+
+    bool is_read = importer->read(import, (const struct import_input *)inputs->data, inputs->len);
+    if (is_read)
+        import->error = writer_finish(g_steal_pointer(&import->writer));
+    g_clear_pointer(&import->writer, writer_discard);
+    return !import->error;
+}
+
+void import_clear(struct import *import)
+{
+    g_clear_pointer(&import->notes, g_ptr_array_unref);
+    g_clear_pointer(&import->error, g_free);
+}

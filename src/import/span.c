@@ -1,0 +1,49 @@
+#include "import/span.h"
+
+bool take_number(struct span *span, int64_t *number)
+{
+    struct span rest = *span;
+    bool negative = take(&rest, "-");
+    if (!is_digit(span_peek(rest)))
+        return false;
+    int64_t value = 0;
+    if (take(&rest, "0x")) {
+        for (; g_ascii_isxdigit(span_peek(rest)); rest.at++)
+            value = value * 16 + (*rest.at & 15) + (*rest.at > '9' ? 9 : 0);
+    } else if (take(&rest, "0")) {
+        for (; is_digit(span_peek(rest)); rest.at++)
+            value = value * 8 + (*rest.at - '0');
+    } else {
+        take_digits(&rest, &value);
+    }
+    *number = negative ? -value : value;
+    *span = rest;
+    return true;
+}
+
+int take_seconds(struct span *span, int64_t *ns)
+{
+    static const int64_t units[] = {1000000000, 100000000, 10000000, 1000000, 100000,
+                                    10000,      1000,      100,      10,      1};
+    /* Sums of a few such times cannot overflow. */
+    const int64_t most_seconds = 4000000000;
+    struct span rest = *span;
+    int64_t seconds;
+    int64_t fraction = 0;
+    size_t digits = take_digits(&rest, &seconds);
+    size_t decimals = take(&rest, ".") || take(&rest, ",") ? take_digits(&rest, &fraction) : 0;
+    if (!digits || digits > 10 || seconds > most_seconds || decimals >= COUNT_OF(units))
+        return -1;
+    *ns = seconds * units[0] + fraction * units[decimals];
+    *span = rest;
+    return (int)decimals;
+}
+
+struct span span_of_file(GBytes *content)
+{
+    gsize length;
+    const char *data = g_bytes_get_data(content, &length);
+    struct span text = length ? (struct span){data, data + length} : span_of("");
+    take(&text, "\xef\xbb\xbf");
+    return text;
+}

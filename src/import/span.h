@@ -1,0 +1,133 @@
+/* A piece of text that is parsed in place. It need not end in a NUL. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+struct span {
+    const char *at, *end;
+};
+
+static inline size_t span_length(struct span span)
+{
+    return (size_t)(span.end - span.at);
+}
+
+static inline struct span span_of(const char *text)
+{
+    return (struct span){text, text + strlen(text)};
+}
+
+static inline struct span span_head(struct span span, size_t most)
+{
+    return (struct span){span.at, span.at + MIN(span_length(span), most)};
+}
+
+static inline char *span_copy(struct span span)
+{
+    return g_strndup(span.at, span_length(span));
+}
+
+/* The first character, or NUL. */
+static inline int span_peek(struct span span)
+{
+    return span.at < span.end ? (unsigned char)*span.at : 0;
+}
+
+static inline bool span_starts(struct span span, const char *text)
+{
+    return span_length(span) >= strlen(text) && memcmp(span.at, text, strlen(text)) == 0;
+}
+
+static inline bool span_is(struct span span, const char *text)
+{
+    return span_length(span) == strlen(text) && span_starts(span, text);
+}
+
+static inline const char *span_find(struct span span, const char *text)
+{
+    return span.at < span.end ? memmem(span.at, span_length(span), text, strlen(text)) : NULL;
+}
+
+/* Each of these shortens the span if it finds what it is to take, and otherwise leaves it. */
+
+static inline bool take(struct span *span, const char *text)
+{
+    bool found = span_starts(*span, text);
+    span->at += found ? strlen(text) : 0;
+    return found;
+}
+
+static inline bool take_last(struct span *span, const char *text)
+{
+    size_t length = strlen(text);
+    bool found = span_length(*span) >= length && memcmp(span->end - length, text, length) == 0;
+    span->end -= found ? length : 0;
+    return found;
+}
+
+static inline bool take_through(struct span *span, const char *text)
+{
+    const char *found = span_find(*span, text);
+    if (found)
+        span->at = found + strlen(text);
+    return found;
+}
+
+static inline void take_blanks(struct span *span)
+{
+    while (span->at < span->end && (*span->at == ' ' || *span->at == '\t'))
+        span->at++;
+}
+
+static inline bool is_digit(int c)
+{
+    return (unsigned)(c - '0') < 10;
+}
+
+/* Returns how many there were. A number that is too large wraps around. */
+static inline size_t take_digits(struct span *span, int64_t *number)
+{
+    const char *start = span->at;
+    const char *at = start;
+    int64_t value = 0;
+    for (; at < span->end && is_digit(*at); at++)
+        value = value * 10 + (*at - '0');
+    span->at = at;
+    *number = value;
+    return (size_t)(at - start);
+}
+
+/* Letters, digits and underscores. */
+static inline struct span take_word(struct span *span)
+{
+    struct span word = {span->at, span->at};
+    while (word.end < span->end && (g_ascii_isalnum(*word.end) || *word.end == '_'))
+        word.end++;
+    span->at = word.end;
+    return word;
+}
+
+/* As C writes it: signed, and decimal, octal or hexadecimal. */
+bool take_number(struct span *span, int64_t *number);
+
+/* Seconds with a fraction or without, as ns. Returns the count of decimals, or -1. */
+int take_seconds(struct span *span, int64_t *ns);
+
+/* The next line, without its end and the blanks before that. */
+static inline struct span take_line(struct span *text)
+{
+    const char *newline = memchr(text->at, '\n', span_length(*text));
+    struct span line = {text->at, newline ? newline : text->end};
+    text->at = line.end + (newline != NULL);
+    while (line.end > line.at && (unsigned char)line.end[-1] <= ' ')
+        line.end--;
+    return line;
+}
+
+/* A file's text, without a byte order mark. */
+struct span span_of_file(GBytes *content);
