@@ -143,3 +143,16 @@ bool handles_put(struct handles *handles, uint64_t handle, const void *value)
     unlock(handles);
     return has_room;
 }
+
+size_t handles_list(struct handles *handles, uint64_t *found, size_t capacity)
+{
+    if (!handles->table || !lock(handles))
+        return 0;
+    const struct handle_table *table = handles->table;
+    size_t count = table->count;
+    for (size_t i = 0, stored = 0; i < table->capacity && stored < capacity; i++)
+        if (entry_at(table, i)->in_use)
+            found[stored++] = entry_at(table, i)->handle;
+    unlock(handles);
+    return count;
+}

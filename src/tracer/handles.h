@@ -19,3 +19,5 @@ bool handles_get(struct handles *handles, uint64_t handle, void *value);
 bool handles_put(struct handles *handles, uint64_t handle, const void *value);
 /* `value` may be NULL. */
 bool handles_take(struct handles *handles, uint64_t handle, void *value);
+/* Returns how many there are, and stores up to `capacity` of them. */
+size_t handles_list(struct handles *handles, uint64_t *found, size_t capacity);
