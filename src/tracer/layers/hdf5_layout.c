@@ -1,0 +1,93 @@
+#include "tracer/layers/hdf5_layout.h"
+
+#include "base/text.h"
+#include "generated/hdf5_datasets.h"
+#include "tracer/layers/hdf5_queries.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum { H5P_DEFAULT = 0, H5D_CONTIGUOUS = 1, H5D_CHUNKED = 2, H5Z_FILTER_DEFLATE = 1 };
+
+/* Asking HDF5 for a name could make it load a plugin. */
+static void add_filter_name(struct text *text, int filter)
+{
+    static const struct {
+        int filter;
+        char name[12];
+    } names[] = {
+        {1, "deflate"},   {2, "shuffle"},     {3, "fletcher32"},     {4, "szip"},
+        {5, "nbit"},      {6, "scaleoffset"}, {307, "bzip2"},        {32000, "lzf"},
+        {32001, "blosc"}, {32004, "lz4"},     {32008, "bitshuffle"}, {32013, "zfp"},
+        {32015, "zstd"},  {32017, "sz"},      {32026, "blosc2"},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (names[i].filter == filter) {
+            text_add(text, names[i].name);
+            return;
+        }
+    }
+    text_add_number(text, filter);
+}
+
+static void ask_filters(struct hdf5 *hdf5, struct hdf5_layout *layout, hid_t creation)
+{
+    struct text text = text_in(layout->filters, sizeof layout->filters);
+    int count = ASK(hdf5, H5Pget_nfilters, creation);
+    for (int i = 0; i < count; i++) {
+        unsigned level;
+        size_t value_count = 1;
+        int filter =
+            ASK(hdf5, H5Pget_filter2, creation, i, NULL, &value_count, &level, 0, NULL, NULL);
+        text_add(&text, i ? "," : "");
+        add_filter_name(&text, filter);
+        if (filter == H5Z_FILTER_DEFLATE && value_count) {
+            text_add(&text, "=");
+            text_add_number(&text, level);
+        }
+    }
+}
+
+static void ask_layout(struct hdf5 *hdf5, struct hdf5_layout *layout, hid_t space, hid_t creation)
+{
+    int storage = creation == H5P_DEFAULT ? H5D_CONTIGUOUS : ASK(hdf5, H5Pget_layout, creation);
+    layout->rank = ASK(hdf5, H5Sget_simple_extent_dims, space, layout->dimensions, layout->limits);
+    layout->storage = storage < 0 ? NO_VALUE : storage;
+    layout->chunk_rank = -1;
+    layout->filters[0] = '\0';
+    if (storage == H5D_CHUNKED) {
+        layout->chunk_rank = ASK(hdf5, H5Pget_chunk, creation, HDF5_MAX_RANK, layout->chunk);
+        ask_filters(hdf5, layout, creation);
+    }
+}
+
+void hdf5_plan_layout(struct hdf5 *hdf5, struct hdf5_layout *layout, hid_t space, hid_t creation)
+{
+    struct hdf5_printer printer = hdf5_silence(hdf5);
+    ask_layout(hdf5, layout, space, creation);
+    hdf5_restore(hdf5, printer);
+}
+
+/* A copy of the creation list takes microseconds, and programs open one dataset again and again. */
+static bool is_described(struct hdf5 *hdf5, const struct hdf5_handle *handle)
+{
+    uint64_t key = XXH64(handle->object->text, handle->object->length, handle->file->id);
+    return atomic_exchange(&hdf5->described[key % HDF5_DESCRIBED_BUCKETS], key) == key;
+}
+
+void hdf5_describe(const struct call *call, struct hdf5 *hdf5, hid_t id)
+{
+    struct hdf5_handle *handle = hdf5_known(hdf5, id);
+    if (!call->is_recorded || !handle || handle->object == &no_name || is_described(hdf5, handle) ||
+        ASK(hdf5, H5Iget_type, id) != H5I_DATASET)
+        return;
+    struct hdf5_layout layout;
+    struct hdf5_printer printer = hdf5_silence(hdf5);
+    hid_t space = ASK(hdf5, H5Dget_space, id), creation = ASK(hdf5, H5Dget_create_plist, id);
+    ask_layout(hdf5, &layout, space, creation);
+    hdf5_take_extent(hdf5, handle, space);
+    ASK(hdf5, H5Sclose, space);
+    ASK(hdf5, H5Pclose, creation);
+    hdf5_restore(hdf5, printer);
+    record_dataset_layout(call, handle, &layout);
+}

@@ -1,0 +1,17 @@
+/* The shape of a dataset or attribute, and how it is stored. */
+#pragma once
+
+#include "tracer/layers/hdf5_handles.h"
+
+struct hdf5_layout {
+    int rank, chunk_rank; /* negative if there are no such lists */
+    int64_t storage;      /* H5D_layout_t */
+    int64_t dimensions[HDF5_MAX_RANK], limits[HDF5_MAX_RANK], chunk[HDF5_MAX_RANK];
+    char filters[256];
+};
+
+/* From the arguments that are about to create it, which need not be valid. */
+void hdf5_plan_layout(struct hdf5 *hdf5, struct hdf5_layout *layout, hid_t space, hid_t creation);
+
+/* Records a dataset's layout inside the call that opened it, unless the trace has it already. */
+void hdf5_describe(const struct call *call, struct hdf5 *hdf5, hid_t id);

@@ -1,0 +1,37 @@
+/* One loaded HDF5 library, and the way from a wrapper to it. */
+#pragma once
+
+#include "tracer/call.h"
+#include "tracer/handles.h"
+#include "tracer/library.h"
+
+typedef int64_t hid_t;
+
+/* H5O_token_t, which is passed by value. */
+struct hdf5_token {
+    uint8_t bytes[16];
+};
+
+enum { HDF5_MAX_RANK = 32, HDF5_DESCRIBED_BUCKETS = 4096 };
+
+struct hdf5 {
+    _Atomic(struct library *) library; /* once it has been examined */
+    bool is_too_old, has_mpi;
+    bool shifts_selections; /* H5Soffset_simple has been called */
+    _Atomic bool has_stated_version;
+    _Atomic unsigned extent_era; /* extents that were learnt in an earlier one may have changed */
+    _Atomic size_t nameless;     /* open objects whose path HDF5 would have to search for */
+    _Atomic size_t sweep_at;
+    struct name *root;
+    struct handles handles;   /* from an id to a pointer to its struct hdf5_handle */
+    struct handles spellings; /* from the hash of the name given to H5Fopen to the file's id */
+    _Atomic uint64_t described[HDF5_DESCRIBED_BUCKETS]; /* datasets whose layout is in the trace */
+};
+
+/* What this thread's latest hdf5_function led to. NULL if that call is not to be recorded. */
+extern _Thread_local struct hdf5 *hdf5_reached __attribute__((tls_model("initial-exec")));
+
+void *hdf5_function(enum function function, uintptr_t caller);
+
+/* NULL if there is none. */
+struct hdf5 *hdf5_of(uintptr_t caller);

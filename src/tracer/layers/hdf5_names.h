@@ -1,0 +1,38 @@
+/* The file and the object that an id stands for. */
+#pragma once
+
+#include "tracer/layers/hdf5_handles.h"
+
+/* Each gives the call its names. This one never queries. */
+void hdf5_use_known(struct call *call, struct hdf5 *hdf5, hid_t id);
+/* Asks about an id whose opening was not seen, such as one that HDF5 lends to a callback. Returns
+ * NULL if it is in no file. */
+struct hdf5_handle *hdf5_use(struct call *call, struct hdf5 *hdf5, hid_t id);
+struct argument hdf5_use_path(struct call *call, struct hdf5 *hdf5, const char *path);
+/* An attribute of `owner`, which is relative to the call's object. The caller releases the name. */
+struct name *hdf5_use_attribute(struct call *call, const char *owner, const char *attribute);
+
+/* For a call's second location. */
+struct argument hdf5_file_text(struct hdf5 *hdf5, hid_t id);
+struct argument hdf5_object_text(struct hdf5 *hdf5, hid_t id);
+
+/* Whether a file access list has the MPI-IO driver. */
+bool hdf5_is_parallel(struct hdf5 *hdf5, hid_t access);
+
+/* The rest follow a call that succeeded. */
+
+void hdf5_opened_file(const struct call *call, struct hdf5 *hdf5, hid_t id, struct argument path,
+                      bool is_parallel);
+/* Another id for the file that `location` is in. */
+void hdf5_found_file(struct hdf5 *hdf5, hid_t id, hid_t location, bool is_opening);
+/* `name` is relative to `location`. It is NULL for an object that is reached by its address. */
+void hdf5_opened_object(struct hdf5 *hdf5, hid_t id, hid_t location, const char *name);
+/* Corrects the names of an object if an external link or a mount led to another file. */
+void hdf5_check_file(struct hdf5 *hdf5, hid_t id);
+/* Asks for the names of an object that was opened by its index. */
+void hdf5_opened_unnamed(struct hdf5 *hdf5, hid_t id);
+/* `name` is NULL if the attribute was opened by its index. */
+void hdf5_opened_attribute(struct hdf5 *hdf5, hid_t id, hid_t location, const char *owner,
+                           struct name *name);
+/* An object that had no name has been given one. */
+void hdf5_linked(struct hdf5 *hdf5, hid_t id, hid_t location, const char *name);

@@ -1,0 +1,78 @@
+/* What the tracer asks HDF5. Every query initialises the library and clears the error stack, so
+ * one is made only just before a call that will do the same, or just after such a call succeeded.
+ */
+#pragma once
+
+#include "tracer/layers/hdf5_library.h"
+
+#include <errno.h>
+
+/* H5I_type_t has these in every version. */
+enum { H5I_FILE = 1, H5I_GROUP, H5I_DATATYPE, H5I_DATASPACE, H5I_DATASET };
+
+/* For their types alone: nothing links to them. */
+hid_t H5Aget_space(hid_t attribute);
+ssize_t H5Aget_name(hid_t attribute, size_t size, char *name);
+int H5Dget_chunk_storage_size(hid_t dataset, const int64_t *offset, int64_t *bytes);
+hid_t H5Dget_create_plist(hid_t dataset);
+hid_t H5Dget_space(hid_t dataset);
+int H5Eauto_is_v2(hid_t stack, unsigned *is_v2);
+int H5Eclear2(hid_t stack);
+int H5Eget_auto1(void **printer, void **data);
+int H5Eget_auto2(hid_t stack, void **printer, void **data);
+int H5Eset_auto1(void *printer, void *data);
+int H5Eset_auto2(hid_t stack, void *printer, void *data);
+ssize_t H5Fget_name(hid_t id, char *name, size_t size);
+ssize_t H5Iget_name(hid_t id, char *name, size_t size);
+int H5Iget_type(hid_t id);
+int H5Pclose(hid_t list);
+int H5Pget_chunk(hid_t list, int rank, int64_t *chunk);
+int H5Pget_dxpl_mpio(hid_t list, int *mode);
+int H5Pget_fapl_mpio(hid_t list, void *comm, void *info);
+int H5Pget_filter2(hid_t list, unsigned index, unsigned *flags, size_t *value_count,
+                   unsigned *values, size_t name_size, char *name, unsigned *abilities);
+int H5Pget_layout(hid_t list);
+int H5Pget_mpio_actual_io_mode(hid_t list, int *mode);
+int H5Pget_mpio_no_collective_cause(hid_t list, uint32_t *local, uint32_t *global);
+int H5Pget_nfilters(hid_t list);
+int H5Sclose(hid_t space);
+int H5Sget_regular_hyperslab(hid_t space, int64_t *start, int64_t *stride, int64_t *count,
+                             int64_t *block);
+int H5Sget_select_bounds(hid_t space, int64_t *start, int64_t *end);
+int64_t H5Sget_select_npoints(hid_t space);
+int H5Sget_select_type(hid_t space);
+int H5Sget_simple_extent_dims(hid_t space, int64_t *dimensions, int64_t *limits);
+int64_t H5Sget_simple_extent_npoints(hid_t space);
+int H5Sis_regular_hyperslab(hid_t space);
+int H5Tget_class(hid_t type);
+int H5Tget_order(hid_t type);
+int H5Tget_sign(hid_t type);
+size_t H5Tget_size(hid_t type);
+int H5Tis_variable_str(hid_t type);
+int H5get_libversion(unsigned *major, unsigned *minor, unsigned *release);
+
+/* The real function, or one that returns -1. */
+void *hdf5_query(struct hdf5 *hdf5, enum function function);
+
+#define ASK(hdf5, function, ...) \
+    ({ \
+        int errno_before = errno; \
+        current.is_querying = true; \
+        __auto_type answer = \
+            ((__typeof__(function) *)hdf5_query(hdf5, FN_##function))(__VA_ARGS__); \
+        current.is_querying = false; \
+        errno = errno_before; \
+        answer; \
+    })
+
+/* The program's error printer, which is set aside around queries that may fail. */
+struct hdf5_printer {
+    unsigned is_v2;
+    void *function, *data;
+};
+
+struct hdf5_printer hdf5_silence(struct hdf5 *hdf5);
+/* Also clears what the queries have left on the error stack. */
+void hdf5_restore(struct hdf5 *hdf5, struct hdf5_printer printer);
+
+void hdf5_state_version(struct hdf5 *hdf5);
