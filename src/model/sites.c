@@ -1,6 +1,9 @@
 #include "model/sites.h"
 
-#include <elfutils/libdwfl.h>
+#include "format/stamp.h"
+#include "model/debug_info.h"
+
+#include <dlfcn.h>
 #include <glib.h>
 #include <inttypes.h>
 #include <string.h>
@@ -64,12 +67,18 @@ static Dwfl_Module *open_object(struct site_resolver *resolver, const char *path
     return object->module;
 }
 
-/* Without a build id, nothing shows that the file is still the one that ran. */
 static bool is_same_build(Dwfl_Module *module, const struct iotrail_site *site)
 {
     const unsigned char *id;
     GElf_Addr address;
+    struct file_stamp stamp;
+    struct stat status;
     int length = dwfl_module_build_id(module, &id, &address);
+    if (length <= 0 && stat(site->module, &status) == 0) {
+        stamp = file_stamp_of(&status);
+        id = (const unsigned char *)&stamp;
+        length = sizeof stamp;
+    }
     return length > 0 && (size_t)length == site->build_id_length &&
            memcmp(id, site->build_id, site->build_id_length) == 0;
 }
@@ -79,17 +88,57 @@ static const char *keep(struct site_resolver *resolver, const char *string)
     return string ? g_string_chunk_insert_const(resolver->strings, string) : NULL;
 }
 
+static bool is_mangled(const char *name)
+{
+    return name && g_str_has_prefix(name, "_Z");
+}
+
+/* The file and line tell overloads apart, and a list of parameters can fill a screen. */
+static void cut_parameters(char *name)
+{
+    int depth = 0;
+    for (char *at = strrchr(name, ')'); at && at > name; at--) {
+        depth += (*at == ')') - (*at == '(');
+        if (!depth) {
+            *at = '\0';
+            return;
+        }
+    }
+}
+
+static const char *keep_demangled(struct site_resolver *resolver, const char *name)
+{
+    /* Linking the C++ library would slow the start of every command, and of every rank. */
+    void *library = is_mangled(name) ? dlopen("libstdc++.so.6", RTLD_LAZY) : NULL;
+    char *(*demangle)(const char *, char *, size_t *, int *) =
+        library ? dlsym(library, "__cxa_demangle") : NULL;
+    g_autofree char *plain = demangle ? demangle(name, NULL, NULL, NULL) : NULL;
+    if (plain)
+        cut_parameters(plain);
+    return keep(resolver, plain ? plain : name);
+}
+
 static void look_up(struct site_resolver *resolver, Dwfl_Module *module, Dwarf_Addr address,
                     struct source_place *place)
 {
+    struct debug_place found = debug_place_at(module, address);
     GElf_Off offset;
     GElf_Sym symbol;
-    const char *name = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
-    if (name && offset < symbol.st_size)
-        place->function = keep(resolver, name);
-    Dwfl_Line *line = dwfl_module_getsrc(module, address);
-    if (line)
-        place->file = keep(resolver, dwfl_lineinfo(line, NULL, &place->line, NULL, NULL, NULL));
+    const char *name = is_mangled(found.linkage_name) ? found.linkage_name : found.name;
+    /* gcc gives a C++ function that is local to its file no linkage name, but a symbol. */
+    if (!name || (!found.linkage_name && !found.is_inlined)) {
+        const char *own = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
+        if (own && offset < symbol.st_size && (!name || is_mangled(own)))
+            name = own;
+    }
+    place->function = keep_demangled(resolver, name);
+    if (found.file && found.line > 0) {
+        bool is_relative = *found.file != '/' && found.directory && *found.directory == '/';
+        g_autofree char *whole =
+            is_relative ? g_canonicalize_filename(found.file, found.directory) : NULL;
+        place->file = keep(resolver, whole ? whole : found.file);
+        place->line = found.line;
+    }
 }
 
 static const char *base_name(const char *path)

@@ -138,6 +138,8 @@ static uint16_t note_site(struct lane *lane, uint64_t key)
     const char *signature = function_signature((enum function)((key >> 48) - 1));
     struct module module;
     bool is_known = module_at(caller, &module);
+    if (is_known)
+        module_identify(&module, &lane->identity);
     uint16_t number = (uint16_t)(FIRST_SITE + lane->site_count);
     int64_t words[] = {number, is_known ? (int64_t)(caller - module.map->l_addr) : 0};
     struct argument blobs[] = {

@@ -2,6 +2,7 @@
  * empties it. Each lane writes one stream. */
 #pragma once
 
+#include "tracer/modules.h"
 #include "tracer/process.h"
 
 enum { SITE_BUCKETS = 1024, SITES_PER_CHUNK = SITE_BUCKETS / 2, LANE_STACK_BYTES = 64 << 10 };
@@ -42,6 +43,7 @@ struct lane {
     struct live_slot *slot;
     uint32_t slot_index;
     unsigned site_count;
+    struct user_frames *user; /* NULL until a region or an instrumented function begins */
     struct {
         size_t length;
         uint64_t calls;
@@ -50,6 +52,7 @@ struct lane {
     struct open_call open[MAX_DEPTH];
     uint32_t known_names[MAX_NAMES]; /* the id that each slot has been given in this chunk */
     struct known_site sites[SITE_BUCKETS];
+    struct module_identity identity; /* of the site that is being noted */
 
     /* The program's own stack may be too small for zstd: it may be a signal handler's. */
     _Alignas(16) char stack[LANE_STACK_BYTES];

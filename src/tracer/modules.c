@@ -1,10 +1,13 @@
 #include "tracer/modules.h"
 
+#include "base/text.h"
 #include "tracer/arguments.h"
+#include "tracer/clock.h"
 #include "tracer/descriptors.h"
 #include "tracer/settings.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/auxv.h>
 
 static bool locate(uintptr_t address, const struct link_map **map, const ElfW(Ehdr) * *header)
@@ -56,10 +59,60 @@ bool module_at(uintptr_t address, struct module *module)
     const ElfW(Phdr) *segments = (const void *)((const char *)header + header->e_phoff);
     if (!is_readable(segments, header->e_phnum * sizeof *segments))
         return true;
-    for (unsigned i = 0; i < header->e_phnum; i++)
+    for (unsigned i = 0; i < header->e_phnum; i++) {
         if (segments[i].p_type == PT_NOTE)
             find_build_id(module, &segments[i]);
+        if (segments[i].p_type == PT_LOAD && segments[i].p_flags & PF_X)
+            module->code = &segments[i];
+    }
     return true;
+}
+
+static void add_hexadecimal(struct text *text, uintptr_t number)
+{
+    if (number > 15)
+        add_hexadecimal(text, number / 16);
+    text_add_bytes(text, &"0123456789abcdef"[number % 16], 1);
+}
+
+/* The working directory may have changed since the object was loaded, but the kernel knows. */
+static void find_whole_path(struct module *module, struct module_identity *identity)
+{
+    uintptr_t page = getauxval(AT_PAGESZ), start = module->map->l_addr + module->code->p_vaddr;
+    char link[64];
+    struct text text = text_in(link, sizeof link);
+    text_add(&text, "/proc/self/map_files/");
+    add_hexadecimal(&text, start & -page);
+    text_add(&text, "-");
+    add_hexadecimal(&text, (start + module->code->p_filesz + page - 1) & -page);
+    long length =
+        SYSTEM_CALL(SYS_readlinkat, AT_FDCWD, link, identity->path, sizeof identity->path - 1);
+    if (length > 0) {
+        identity->path[length] = '\0';
+        module->path = identity->path;
+    }
+}
+
+static void take_stamp(struct module *module, struct module_identity *identity)
+{
+    struct stat status = {0};
+    if (SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, module->path, &status, 0) != 0)
+        return;
+    /* A file that has changed since the process began may not be the one that was loaded. */
+    int64_t began = (int64_t)clock_origin.ns + host_time_now().wall_offset;
+    if (nanoseconds_of(status.st_ctim) > began)
+        return;
+    identity->stamp = file_stamp_of(&status);
+    module->build_id = (const uint8_t *)&identity->stamp;
+    module->build_id_length = sizeof identity->stamp;
+}
+
+void module_identify(struct module *module, struct module_identity *identity)
+{
+    if (*module->path != '/' && module->code)
+        find_whole_path(module, identity);
+    if (!module->build_id)
+        take_stamp(module, identity);
 }
 
 const char *tracer_path(void)

@@ -1,6 +1,9 @@
 /* The executable and shared libraries that are loaded. */
 #pragma once
 
+#include "format/stamp.h"
+
+#include <limits.h>
 #include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -11,10 +14,19 @@ struct module {
     const char *path;
     const uint8_t *build_id;
     size_t build_id_length;
+    const ElfW(Phdr) * code; /* or NULL */
+};
+
+struct module_identity {
+    char path[PATH_MAX];
+    struct file_stamp stamp;
 };
 
 /* False for an address in no module, such as generated code. */
 bool module_at(uintptr_t address, struct module *module);
+/* Makes its path absolute, and lets a stamp stand for a build id that it lacks. Both are kept in
+ * `identity`. */
+void module_identify(struct module *module, struct module_identity *identity);
 
 /* Of libiotrail.so. */
 const char *tracer_path(void);

@@ -1,0 +1,15 @@
+/* What DWARF says of an address. */
+#pragma once
+
+#include <elfutils/libdwfl.h>
+#include <stdbool.h>
+
+/* What is not known is NULL or 0. The strings live as long as the module. */
+struct debug_place {
+    const char *name, *linkage_name; /* of the innermost function that the programmer wrote */
+    bool is_inlined;
+    const char *directory, *file; /* the file may be relative to the directory */
+    int line;
+};
+
+struct debug_place debug_place_at(Dwfl_Module *module, Dwarf_Addr address);
