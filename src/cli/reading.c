@@ -166,7 +166,8 @@ static void close_traces(struct reading *reading)
 {
     for (int i = 0; i < MAX_TRACES && reading->traces[i]; i++) {
         const char *problem;
-        for (size_t j = 0; (problem = iotrail_problem(reading->traces[i], j)); j++)
+        for (size_t j = reading->problems_shown; (problem = iotrail_problem(reading->traces[i], j));
+             j++)
             complain("%s%s%s", reading->paths[1] ? reading->paths[i] : "",
                      reading->paths[1] ? ": " : "", problem);
         iotrail_close(reading->traces[i]);

@@ -15,7 +15,8 @@ struct reading {
     const char *paths[MAX_TRACES];
     struct iotrail_filter filter;
     enum format format;
-    struct output output; /* to standard output */
+    struct output output;  /* to standard output */
+    size_t problems_shown; /* the first so many need not be said again on standard error */
 };
 
 struct reading_command {
