@@ -3,6 +3,7 @@
 #include "model/file_pattern.h"
 #include "model/kept_event.h"
 #include "model/tally.h"
+#include "reader/filter.h"
 
 static void *new_calls(void *context)
 {
@@ -92,4 +93,50 @@ GPtrArray *open_states(struct iotrail_trace *trace, const struct iotrail_filter 
     tally_clear(&by_key, NULL);
     g_ptr_array_sort(states, compare_states);
     return states;
+}
+
+struct number_set ranks_in_no_call(struct iotrail_trace *trace, const struct iotrail_filter *filter,
+                                   const GPtrArray *states)
+{
+    g_autoptr(GHashTable) busy = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < states->len; i++) {
+        const GPtrArray *calls = ((const struct open_state *)states->pdata[i])->calls;
+        for (guint j = 0; j < calls->len; j++) {
+            const struct iotrail_event *call = calls->pdata[j];
+            g_hash_table_add(busy, GINT_TO_POINTER(call->process->rank));
+        }
+    }
+    struct number_set ranks = {0};
+    const struct iotrail_overview *overview = iotrail_overview(trace);
+    for (size_t i = 0; i < overview->process_count; i++) {
+        const struct iotrail_process *process = overview->processes[i];
+        if (process->recorded && filter_selects_process(filter, process) &&
+            !g_hash_table_contains(busy, GINT_TO_POINTER(process->rank)))
+            number_set_add(&ranks, process->rank);
+    }
+    return ranks;
+}
+
+struct open_level open_state_level(const struct open_state *state, int outwards)
+{
+    struct open_level level = {.shortest_ns = INT64_MAX};
+    for (guint i = 0; i < state->calls->len; i++) {
+        const struct iotrail_event *call = state->calls->pdata[i];
+        for (int j = 0; j < outwards; j++)
+            call = call->parent;
+        level.call = i ? level.call : call;
+        if (call->path)
+            file_label_add(&level.path, call->path->text);
+        level.shortest_ns = MIN(level.shortest_ns, waited_ns(call));
+        level.longest_ns = MAX(level.longest_ns, waited_ns(call));
+    }
+    return level;
+}
+
+int open_state_depth(const struct open_state *state)
+{
+    int depth = 0;
+    for (const struct iotrail_event *call = state->calls->pdata[0]; call; call = call->parent)
+        depth++;
+    return depth;
 }

@@ -21,6 +21,20 @@ struct open_state {
 GPtrArray *open_states(struct iotrail_trace *trace, const struct iotrail_filter *filter,
                        bool apart);
 
+/* The recorded ranks that pass `filter` and are in none of the states. */
+struct number_set ranks_in_no_call(struct iotrail_trace *trace, const struct iotrail_filter *filter,
+                                   const GPtrArray *states);
+
+/* One level of a state's calls; `outwards` is 0 for the innermost. */
+struct open_level {
+    const struct iotrail_event *call; /* of the first thread */
+    char *path;                       /* of all, folded; or NULL. The caller frees it */
+    int64_t shortest_ns, longest_ns;
+};
+
+struct open_level open_state_level(const struct open_state *state, int outwards);
+int open_state_depth(const struct open_state *state);
+
 /* Up to now if the process is running, and else up to its last sign of life. */
 static inline int64_t waited_ns(const struct iotrail_event *call)
 {

@@ -5,6 +5,7 @@
 #include <iotrail/event.h>
 
 #include <math.h>
+#include <string.h>
 
 struct table *table_new(const struct table_column *columns, size_t count)
 {
@@ -47,6 +48,113 @@ void table_add_real(struct table *table, double real)
 {
     struct cell cell = {isfinite(real) ? CELL_REAL : CELL_NULL, .real = real};
     g_array_append_val(table->cells, cell);
+}
+
+void table_add_cell(struct table *table, const struct cell *cell)
+{
+    if (cell->kind == CELL_TEXT)
+        table_add_text(table, cell->text);
+    else
+        g_array_append_vals(table->cells, cell, 1);
+}
+
+void table_give_text(struct table *table, char *text)
+{
+    table_add_text(table, text);
+    g_free(text);
+}
+
+void table_add_seconds(struct table *table, int64_t ns)
+{
+    table_add_real(table, ns == IOTRAIL_NONE ? NAN : (double)ns / 1e9);
+}
+
+size_t table_column_named(const struct table *table, const char *name)
+{
+    size_t column = 0;
+    while (column < table->columns->len && strcmp(table_column(table, column)->name, name) != 0)
+        column++;
+    g_assert(column < table->columns->len);
+    return column;
+}
+
+const struct cell *table_get(const struct table *table, size_t row, const char *name)
+{
+    return table_cell(table, row, table_column_named(table, name));
+}
+
+const char *table_text(const struct table *table, size_t row, const char *name)
+{
+    const struct cell *cell = table_get(table, row, name);
+    return cell->kind == CELL_TEXT ? cell->text : NULL;
+}
+
+double table_number(const struct table *table, size_t row, const char *name)
+{
+    return cell_number(table_get(table, row, name));
+}
+
+double cell_number(const struct cell *cell)
+{
+    if (cell->kind == CELL_INTEGER)
+        return (double)cell->integer;
+    return cell->kind == CELL_REAL ? cell->real : NAN;
+}
+
+int cell_compare(const struct cell *left, const struct cell *right)
+{
+    if (left->kind != right->kind)
+        return COMPARE(right->kind, left->kind);
+    if (left->kind == CELL_TEXT)
+        return strverscmp(left->text, right->text);
+    if (left->kind == CELL_REAL)
+        return COMPARE(left->real, right->real);
+    return left->kind == CELL_INTEGER ? COMPARE(left->integer, right->integer) : 0;
+}
+
+struct order {
+    size_t column;
+    bool descending;
+};
+
+static int compare_rows(const void *a, const void *b, void *context)
+{
+    const struct order *order = context;
+    const struct cell *left = *(const struct cell *const *)a + order->column;
+    const struct cell *right = *(const struct cell *const *)b + order->column;
+    bool reverses = order->descending && left->kind == right->kind;
+    return reverses ? cell_compare(right, left) : cell_compare(left, right);
+}
+
+void table_sort(struct table *table, size_t column, bool descending)
+{
+    size_t width = table->columns->len;
+    g_autoptr(GPtrArray) rows = g_ptr_array_sized_new((guint)table_rows(table));
+    for (size_t row = 0; row < table_rows(table); row++)
+        g_ptr_array_add(rows, (void *)table_cell(table, row, 0));
+    g_ptr_array_sort_with_data(rows, compare_rows, &(struct order){column, descending});
+    GArray *sorted = g_array_sized_new(false, false, sizeof(struct cell), table->cells->len);
+    for (guint row = 0; row < rows->len; row++)
+        g_array_append_vals(sorted, rows->pdata[row], (guint)width);
+    g_array_unref(table->cells);
+    table->cells = sorted;
+}
+
+void table_truncate(struct table *table, size_t rows)
+{
+    g_array_set_size(table->cells, (guint)(MIN(rows, table_rows(table)) * table->columns->len));
+}
+
+struct table *table_select(const struct table *table, const char *const *names)
+{
+    g_autoptr(GArray) columns = g_array_new(false, false, sizeof(struct table_column));
+    for (const char *const *name = names; *name; name++)
+        g_array_append_vals(columns, table_column(table, table_column_named(table, *name)), 1);
+    struct table *selected = table_new((const void *)columns->data, columns->len);
+    for (size_t row = 0; row < table_rows(table); row++)
+        for (const char *const *name = names; *name; name++)
+            table_add_cell(selected, table_get(table, row, *name));
+    return selected;
 }
 
 /* Three significant digits, without an exponent. */

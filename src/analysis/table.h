@@ -46,6 +46,11 @@ void table_add_text(struct table *table, const char *text);
 void table_add_integer(struct table *table, int64_t integer);
 void table_add_real(struct table *table, double real);
 
+void table_add_cell(struct table *table, const struct cell *cell);
+/* Takes over `text`, and frees it. */
+void table_give_text(struct table *table, char *text);
+void table_add_seconds(struct table *table, int64_t ns);
+
 static inline size_t table_rows(const struct table *table)
 {
     return table->cells->len / table->columns->len;
@@ -60,6 +65,28 @@ static inline const struct cell *table_cell(const struct table *table, size_t ro
 {
     return &g_array_index(table->cells, struct cell, row * table->columns->len + column);
 }
+
+/* The column must exist. */
+size_t table_column_named(const struct table *table, const char *name);
+const struct cell *table_get(const struct table *table, size_t row, const char *name);
+/* NULL or NAN for a null. */
+const char *table_text(const struct table *table, size_t row, const char *name);
+double table_number(const struct table *table, size_t row, const char *name);
+double cell_number(const struct cell *cell);
+/* Nulls come last. Numbers inside texts compare by value, so `part.9` is before `part.10`. */
+int cell_compare(const struct cell *left, const struct cell *right);
+
+/* Keeps the order of equal rows. Nulls come last either way. */
+void table_sort(struct table *table, size_t column, bool descending);
+void table_truncate(struct table *table, size_t rows);
+/* A copy with only these columns; `names` ends with NULL. */
+struct table *table_select(const struct table *table, const char *const *names);
+
+/* One of the tables of an answer that has several. */
+struct section {
+    const char *name;
+    struct table *table;
+};
 
 /* A quantity for people, such as `1.5 GiB`, `320 us` or `12,000`. The caller frees it. */
 char *quantity_text(enum unit unit, double value);

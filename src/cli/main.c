@@ -5,15 +5,15 @@
 #include <stdio.h>
 
 extern const struct command run_command;
+extern const struct command summary_command;
 extern const struct command dump_command;
+extern const struct command status_command;
 extern const struct command doctor_command;
 extern const struct command import_command;
 
 static const struct command *const commands[] = {
-    &run_command,
-    &dump_command,
-    &doctor_command,
-    &import_command,
+    &run_command,    &summary_command, &dump_command,
+    &status_command, &doctor_command,  &import_command,
 };
 
 static int print_help(void)

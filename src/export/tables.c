@@ -50,7 +50,47 @@ static int measure(struct output *scratch, const struct table *table, size_t row
     return (int)g_utf8_strlen(scratch->start, scratch->at - scratch->start);
 }
 
-static void put_aligned(struct output *output, const struct table *table)
+void put_shortened(struct output *output, const char *printable, int width)
+{
+    long length = g_utf8_strlen(printable, -1);
+    if (length <= width) {
+        put_string(output, printable);
+        return;
+    }
+    long head = (width - 3) / 3, tail = width - 3 - head;
+    put_bytes(output, printable, (size_t)(g_utf8_offset_to_pointer(printable, head) - printable));
+    put_string(output, "...");
+    put_string(output, g_utf8_offset_to_pointer(printable, length - tail));
+}
+
+void put_elided(struct output *output, const char *text, int width)
+{
+    struct output scratch = {0};
+    put_printable(&scratch, text, strlen(text));
+    g_autofree char *printable = output_take(&scratch);
+    put_shortened(output, printable, width);
+}
+
+/* Takes what is too much from the widest columns of text. */
+static void narrow(const struct table *table, int *widths, int limit)
+{
+    enum { NARROWEST = 16 };
+    int total = -2;
+    for (size_t column = 0; column < table->columns->len; column++)
+        total += widths[column] + 2;
+    for (; total > limit; total--) {
+        int *widest = NULL;
+        for (size_t column = 0; column < table->columns->len; column++)
+            if (table_column(table, column)->unit == UNIT_TEXT &&
+                widths[column] > (widest ? *widest : NARROWEST))
+                widest = &widths[column];
+        if (!widest)
+            return;
+        --*widest;
+    }
+}
+
+void put_table_within(struct output *output, const struct table *table, int limit)
 {
     size_t columns = table->columns->len;
     struct output scratch = {0};
@@ -61,14 +101,18 @@ static void put_aligned(struct output *output, const struct table *table)
             widths[column] = MAX(widths[column], width);
         }
     }
+    narrow(table, widths, limit);
     for (size_t row = 0; row <= table_rows(table); row++) {
         int owed = 0;
         for (size_t column = 0; column < columns; column++) {
             int padding = widths[column] - measure(&scratch, table, row, column);
             bool is_left = table_column(table, column)->unit == UNIT_TEXT;
             put_spaces(output, owed + (is_left ? 0 : padding));
-            put_bytes(output, scratch.start, (size_t)(scratch.at - scratch.start));
-            owed = 2 + (is_left ? padding : 0);
+            if (padding < 0 && row)
+                put_elided(output, table_cell(table, row - 1, column)->text, widths[column]);
+            else
+                put_bytes(output, scratch.start, (size_t)(scratch.at - scratch.start));
+            owed = 2 + (is_left ? MAX(padding, 0) : 0);
         }
         put_char(output, '\n');
     }
@@ -97,15 +141,64 @@ static void put_json(struct output *output, const struct table *table)
             put_char(output, column + 1 < table->columns->len ? ',' : '}');
         }
     }
-    put_string(output, table_rows(table) ? "\n]\n" : "]\n");
+    put_string(output, table_rows(table) ? "\n]" : "]");
 }
 
 void put_table(struct output *output, enum format format, const struct table *table)
 {
     if (format == FORMAT_TEXT)
-        put_aligned(output, table);
+        put_table_within(output, table, INT_MAX);
     else if (format == FORMAT_CSV)
         put_csv(output, table);
     else
         put_json(output, table);
+    put_string(output, format == FORMAT_JSON ? "\n" : "");
+}
+
+static void put_csv_section(struct output *output, const struct section *section)
+{
+    const struct table *table = section->table;
+    for (size_t row = 1; row <= table_rows(table); row++) {
+        for (size_t column = 0; column < table->columns->len; column++) {
+            put_format(output, "%s,%zu,%s,", section->name, row - 1,
+                       table_column(table, column)->name);
+            put_cell_at(output, FORMAT_CSV, table, row, column);
+            put_char(output, '\n');
+        }
+    }
+}
+
+void put_sections(struct output *output, enum format format, const struct section *sections,
+                  size_t count)
+{
+    put_string(output, format == FORMAT_CSV ? "table,row,column,value\n" : "{");
+    for (size_t i = 0; i < count; i++) {
+        if (format == FORMAT_CSV) {
+            put_csv_section(output, &sections[i]);
+            continue;
+        }
+        put_format(output, "\"%s\":", sections[i].name);
+        put_json(output, sections[i].table);
+        put_string(output, i + 1 < count ? ",\n" : "}\n");
+    }
+}
+
+void put_sentence(struct output *output, const char *pattern, const struct table *table, size_t row)
+{
+    for (const char *open; (open = strchr(pattern, '{'));) {
+        put_bytes(output, pattern, (size_t)(open - pattern));
+        pattern = strchr(open, '}') + 1;
+        g_autofree char *name = g_strndup(open + 1, (size_t)(pattern - open - 2));
+        char *noun = strchr(name, ' ');
+        if (noun)
+            *noun++ = '\0';
+        size_t column = table_column_named(table, name);
+        put_cell_at(output, FORMAT_TEXT, table, row + 1, column);
+        if (noun)
+            put_format(output, " %s%s", noun,
+                       cell_number(table_cell(table, row, column)) == 1 ? ""
+                       : g_str_has_suffix(noun, "s")                    ? "es"
+                                                                        : "s");
+    }
+    put_string(output, pattern);
 }

@@ -42,3 +42,12 @@ void tally_clear(struct tally *tally, void (*clear_value)(void *))
     g_free(tally->entries);
     *tally = (struct tally){.value_size = tally->value_size};
 }
+
+GPtrArray *tally_sorted(const struct tally *tally, GCompareFunc compare)
+{
+    GPtrArray *values = g_ptr_array_sized_new((guint)tally->count);
+    for (size_t i = 0; i < tally->count; i++)
+        g_ptr_array_add(values, tally->entries[i].value);
+    g_ptr_array_sort(values, compare);
+    return values;
+}

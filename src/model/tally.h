@@ -3,6 +3,7 @@
 
 #include "base/compiler.h"
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -54,3 +55,6 @@ ALWAYS_INLINE void *tally_at(struct tally *tally, uint64_t key)
 
 /* `clear_value` may be NULL. */
 void tally_clear(struct tally *tally, void (*clear_value)(void *));
+
+/* The values. As for g_ptr_array_sort, `compare` gets pointers to them. */
+GPtrArray *tally_sorted(const struct tally *tally, GCompareFunc compare);

@@ -1,0 +1,19 @@
+/* What ran, as far as the processes' facts tell it: no call is read. */
+#pragma once
+
+#include "analysis/table.h"
+
+#include <iotrail/reader.h>
+
+/* Each of these returns a text that the caller frees. */
+
+/* Quoted for a shell, and fit for a terminal; NULL if it is not known. */
+char *job_command(struct iotrail_trace *trace);
+/* The different values that processes state for a key, with `; ` between them; NULL if none. */
+char *job_fact(struct iotrail_trace *trace, const char *key);
+/* Such as `exited with status 0`, `killed by SIGSEGV` or `still running`. */
+char *ending_text(const struct iotrail_process *process);
+
+/* ending, processes, ranks, program and pid (of the first), with a row for each way in which the
+ * processes that pass `filter` ended. Rare endings come first, and success last. */
+struct table *endings_table(struct iotrail_trace *trace, const struct iotrail_filter *filter);

@@ -1,0 +1,309 @@
+#include "analysis/summary.h"
+
+#include "analysis/job.h"
+#include "analysis/status.h"
+#include "analysis/usage.h"
+#include "model/file_pattern.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* The job */
+
+static char *start_text(const struct iotrail_overview *overview)
+{
+    g_autoptr(GDateTime) start =
+        g_date_time_new_from_unix_utc(overview->start_unix_ns / 1000000000);
+    return start && overview->process_count ? g_date_time_format_iso8601(start) : NULL;
+}
+
+static char *file_systems_text(const struct usage *usage)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (size_t i = 0; i < usage->files.count; i++) {
+        struct file_usage *file = usage->files.entries[i].value;
+        if (file->class != FILE_DATA || !file->file_system ||
+            !g_hash_table_add(seen, &file->file_system))
+            continue;
+        const char *name = file_system_name(file->file_system);
+        g_ptr_array_add(names, name ? g_strdup(name)
+                                    : g_strdup_printf("type %#x", (unsigned)file->file_system));
+    }
+    g_ptr_array_add(names, NULL);
+    return names->len > 1 ? g_strjoinv(", ", (char **)names->pdata) : NULL;
+}
+
+static struct table *job_table(struct iotrail_trace *trace, const struct usage *usage,
+                               const struct table *endings)
+{
+    static const struct table_column columns[] = {
+        {"command", UNIT_TEXT},
+        {"ranks", UNIT_COUNT},
+        {"processes", UNIT_COUNT},
+        {"hosts", UNIT_COUNT},
+        {"first_host", UNIT_TEXT},
+        {"started", UNIT_TEXT},
+        {"seconds", UNIT_SECONDS},
+        {"io_thread_seconds", UNIT_SECONDS},
+        {"busiest_seconds", UNIT_SECONDS},
+        {"busiest_share", UNIT_FRACTION},
+        {"other_failures", UNIT_COUNT},
+        {"calls", UNIT_COUNT},
+        {"trace_bytes", UNIT_BYTES},
+        {"file_systems", UNIT_TEXT},
+        {"descriptor_limit", UNIT_TEXT},
+        {"tracer", UNIT_TEXT},
+        {"mpi", UNIT_TEXT},
+        {"hdf5", UNIT_TEXT},
+        {"netcdf", UNIT_TEXT},
+        {"pnetcdf", UNIT_TEXT},
+    };
+    const struct iotrail_overview *overview = iotrail_overview(trace);
+    int64_t processes = 0;
+    for (size_t row = 0; row < table_rows(endings); row++)
+        processes += table_get(endings, row, "processes")->integer;
+
+    struct table *table = table_new(columns, COUNT_OF(columns));
+    table_give_text(table, job_command(trace));
+    table_add_integer(table, overview->job_size ? overview->job_size : IOTRAIL_NONE);
+    table_add_integer(table, processes);
+    table_add_integer(table, (int64_t)overview->host_count);
+    table_add_text(table, overview->process_count ? overview->processes[0]->host : NULL);
+    table_give_text(table, start_text(overview));
+    table_add_seconds(table, overview->duration_ns);
+    table_add_seconds(table, usage->io_ns);
+    table_add_seconds(table, usage->busiest_ns);
+    table_add_real(table, (double)usage->busiest_ns / (double)overview->duration_ns);
+    table_add_integer(table, usage->other_failures);
+    table_add_integer(table, (int64_t)overview->calls);
+    table_add_integer(table, (int64_t)overview->bytes_on_disk);
+    table_give_text(table, file_systems_text(usage));
+    /* The rest are named after the facts that they hold. */
+    while (!table_rows(table))
+        table_give_text(table, job_fact(trace, columns[table->cells->len].name));
+    return table;
+}
+
+/* Layers */
+
+static void add_layer(struct table *table, const struct usage *usage, enum iotrail_layer layer)
+{
+    const struct totals *others = usage->layers[false][layer], *data = usage->layers[true][layer];
+    struct totals all = {0};
+    for (int kind = 0; kind < KIND_COUNT; kind++) {
+        totals_merge(&all, &others[kind]);
+        totals_merge(&all, &data[kind]);
+    }
+    if (!all.calls)
+        return;
+    bool does_io = IO_LAYERS >> layer & 1;
+    table_add_text(table, iotrail_layer_name(layer));
+    table_add_integer(table, all.calls);
+    table_add_integer(table, all.failed);
+    for (int kind = KIND_READ; kind <= KIND_WRITE; kind++)
+        table_add_integer(table, does_io ? others[kind].bytes + data[kind].bytes : IOTRAIL_NONE);
+    /* A shell that waits for its child is not doing I/O. */
+    table_add_seconds(table, all.ns - (does_io ? others[KIND_OTHER].ns + data[KIND_OTHER].ns : 0));
+    for (int kind = KIND_READ; kind <= KIND_WRITE; kind++)
+        table_add_real(table, totals_bandwidth(&data[kind]));
+}
+
+static struct table *layers_table(const struct usage *usage)
+{
+    static const struct table_column columns[] = {
+        {"layer", UNIT_TEXT},
+        {"calls", UNIT_COUNT},
+        {"failed", UNIT_COUNT},
+        {"read", UNIT_BYTES},
+        {"written", UNIT_BYTES},
+        {"thread_seconds", UNIT_SECONDS},
+        {"read_bandwidth", UNIT_BYTES_PER_SECOND},
+        {"write_bandwidth", UNIT_BYTES_PER_SECOND},
+    };
+    struct table *table = table_new(columns, COUNT_OF(columns));
+    for (int height = layer_height(IOTRAIL_LAYER_USER); height >= 0; height--)
+        for (enum iotrail_layer layer = 0; layer < IOTRAIL_LAYER_COUNT; layer++)
+            if (layer_height(layer) == height)
+                add_layer(table, usage, layer);
+    return table;
+}
+
+/* Files */
+
+static int64_t traffic(const struct file_usage *file)
+{
+    return file->bytes[KIND_READ] + file->bytes[KIND_WRITE] + file->mapped_bytes;
+}
+
+static int compare_files(const void *a, const void *b)
+{
+    const struct file_usage *left = *(void *const *)a, *right = *(void *const *)b;
+    if (traffic(left) != traffic(right))
+        return COMPARE(traffic(right), traffic(left));
+    if (left->calls != right->calls)
+        return COMPARE(right->calls, left->calls);
+    return strverscmp(left->path, right->path);
+}
+
+static void add_file(struct table *table, struct file_usage *file, enum file_class class)
+{
+    int64_t ranks = number_set_count(&file->ranks);
+    table_add_text(table, file->path);
+    table_add_text(table, file_class_name(class));
+    table_add_integer(table, file->files);
+    table_add_integer(table, ranks ? ranks : IOTRAIL_NONE);
+    table_add_integer(table, file->calls);
+    table_add_integer(table, file->bytes[KIND_READ]);
+    table_add_integer(table, file->bytes[KIND_WRITE]);
+    table_add_seconds(table, file->ns);
+    table_add_integer(table, file->mappings);
+    table_add_integer(table, file->mapped_bytes);
+}
+
+static bool is_listed(const struct file_usage *file)
+{
+    return file->class == FILE_DATA && file->files;
+}
+
+static struct table *files_table(const struct usage *usage, size_t top)
+{
+    size_t with_traffic = 0;
+    int64_t calls = 0;
+    for (size_t i = 0; i < usage->files.count; i++) {
+        const struct file_usage *file = usage->files.entries[i].value;
+        with_traffic += is_listed(file) && traffic(file);
+        calls += is_listed(file) ? file->calls : 0;
+    }
+
+    struct tally groups = {.value_size = sizeof(struct file_usage)};
+    struct file_usage rest[FILE_CLASS_COUNT] = {0};
+    for (size_t i = 0; i < usage->files.count; i++) {
+        const struct file_usage *file = usage->files.entries[i].value;
+        struct file_usage *group = &rest[file->class];
+        if (is_listed(file)) {
+            bool has_own_row = traffic(file) && with_traffic <= top;
+            group = tally_at(&groups, has_own_row ? i : file_pattern_key(file->path));
+            file_label_add(&group->path, file->path);
+        }
+        file_usage_merge(group, file);
+    }
+
+    static const struct table_column columns[] = {
+        {"path", UNIT_TEXT},      {"class", UNIT_TEXT},
+        {"files", UNIT_COUNT},    {"ranks", UNIT_COUNT},
+        {"calls", UNIT_COUNT},    {"read", UNIT_BYTES},
+        {"written", UNIT_BYTES},  {"thread_seconds", UNIT_SECONDS},
+        {"mappings", UNIT_COUNT}, {"mapped", UNIT_BYTES},
+    };
+    struct table *table = table_new(columns, COUNT_OF(columns));
+    g_autoptr(GPtrArray) sorted = tally_sorted(&groups, compare_files);
+    for (guint i = 0; i < sorted->len; i++) {
+        struct file_usage *group = sorted->pdata[i];
+        /* A directory that was looked at in passing deserves no row. */
+        if (i < top && (traffic(group) || group->calls > calls / 10))
+            add_file(table, group, FILE_DATA);
+        else
+            file_usage_merge(&rest[FILE_DATA], group);
+    }
+    for (enum file_class class = 0; class < FILE_CLASS_COUNT; class ++) {
+        if (rest[class].files)
+            add_file(table, &rest[class], class);
+        file_usage_clear(&rest[class]);
+    }
+    tally_clear(&groups, file_usage_clear);
+    return table;
+}
+
+/* Trouble */
+
+/* Programs look for many files that need not exist, so other errors come first. */
+static int compare_failures(const void *a, const void *b)
+{
+    const struct failure *left = *(void *const *)a, *right = *(void *const *)b;
+    if ((left->error == ENOENT) != (right->error == ENOENT))
+        return left->error == ENOENT ? 1 : -1;
+    if (left->calls != right->calls)
+        return COMPARE(right->calls, left->calls);
+    return COMPARE(left->first_ns, right->first_ns);
+}
+
+static struct table *failures_table(const struct usage *usage)
+{
+    static const struct table_column columns[] = {
+        {"layer", UNIT_TEXT},  {"func", UNIT_TEXT},       {"error", UNIT_TEXT},
+        {"calls", UNIT_COUNT}, {"first_path", UNIT_TEXT},
+    };
+    struct table *table = table_new(columns, COUNT_OF(columns));
+    g_autoptr(GPtrArray) sorted = tally_sorted(&usage->failures, compare_failures);
+    for (guint i = 0; i < sorted->len; i++) {
+        const struct failure *failure = sorted->pdata[i];
+        table_add_text(table, failure->function->layer_name);
+        table_add_text(table, failure->function->name);
+        table_add_text(table, failure->error ? strerrorname_np(failure->error) : NULL);
+        table_add_integer(table, failure->calls);
+        table_add_text(table, failure->first_path);
+    }
+    return table;
+}
+
+static void add_open_state(struct table *table, struct open_state *state)
+{
+    struct open_level innermost = open_state_level(state, 0);
+    GString *chain = g_string_new(innermost.call->function->name);
+    for (const struct iotrail_event *call = innermost.call->parent; call; call = call->parent)
+        g_string_prepend(g_string_prepend(chain, " > "), call->function->name);
+    table_give_text(table, number_set_text(&state->ranks, SIZE_MAX));
+    table_add_integer(table, state->calls->len);
+    table_give_text(table, g_string_free(chain, false));
+    table_give_text(table, innermost.path);
+    table_add_seconds(table, innermost.longest_ns);
+    table_add_integer(table, innermost.call->process->ending != IOTRAIL_ENDING_RUNNING);
+}
+
+static struct table *open_calls_table(struct iotrail_trace *trace,
+                                      const struct iotrail_filter *filter, bool has_any)
+{
+    static const struct table_column columns[] = {
+        {"ranks", UNIT_TEXT}, {"threads", UNIT_COUNT},   {"calls", UNIT_TEXT},
+        {"path", UNIT_TEXT},  {"seconds", UNIT_SECONDS}, {"at_least", UNIT_BOOL},
+    };
+    struct table *table = table_new(columns, COUNT_OF(columns));
+    g_autoptr(GPtrArray) states = has_any ? open_states(trace, filter, false) : g_ptr_array_new();
+    for (guint i = 0; i < states->len; i++)
+        add_open_state(table, states->pdata[i]);
+    return table;
+}
+
+static struct table *problems_table(struct iotrail_trace *trace)
+{
+    struct table *table = table_new(&(struct table_column){"problem", UNIT_TEXT}, 1);
+    for (const char *problem; (problem = iotrail_problem(trace, table_rows(table)));)
+        table_add_text(table, problem);
+    return table;
+}
+
+struct summary summarize(struct iotrail_trace *trace, const struct iotrail_filter *filter,
+                         size_t top_files)
+{
+    struct usage *usage = usage_gather(trace, filter);
+    struct table *endings = endings_table(trace, filter);
+    struct summary summary = {{
+        [SUMMARY_JOB] = {"job", job_table(trace, usage, endings)},
+        [SUMMARY_ENDINGS] = {"endings", endings},
+        [SUMMARY_LAYERS] = {"layers", layers_table(usage)},
+        [SUMMARY_FILES] = {"files", files_table(usage, top_files)},
+        [SUMMARY_FAILURES] = {"failures", failures_table(usage)},
+        [SUMMARY_OPEN_CALLS] = {"open_calls",
+                                open_calls_table(trace, filter, usage->has_open_calls)},
+        [SUMMARY_PROBLEMS] = {"problems", problems_table(trace)},
+    }};
+    usage_free(usage);
+    return summary;
+}
+
+void summary_clear(struct summary *summary)
+{
+    for (int i = 0; i < SUMMARY_SECTION_COUNT; i++)
+        table_free(summary->sections[i].table);
+}

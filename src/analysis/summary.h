@@ -1,0 +1,26 @@
+/* What ran and what I/O it did, in a few small tables. docs/summary.md lists their columns. */
+#pragma once
+
+#include "analysis/table.h"
+
+#include <iotrail/reader.h>
+
+enum summary_section {
+    SUMMARY_JOB, /* has one row */
+    SUMMARY_ENDINGS,
+    SUMMARY_LAYERS,
+    SUMMARY_FILES,
+    SUMMARY_FAILURES,
+    SUMMARY_OPEN_CALLS,
+    SUMMARY_PROBLEMS,
+    SUMMARY_SECTION_COUNT
+};
+
+struct summary {
+    struct section sections[SUMMARY_SECTION_COUNT];
+};
+
+/* `filter` may be NULL. Past `top_files` rows, the data files share one. */
+struct summary summarize(struct iotrail_trace *trace, const struct iotrail_filter *filter,
+                         size_t top_files);
+void summary_clear(struct summary *summary);

@@ -1,0 +1,180 @@
+#include "analysis/usage.h"
+
+static void *usage_new(void *context)
+{
+    (void)context;
+    struct usage *usage = g_new0(struct usage, 1);
+    usage->files.value_size = sizeof(struct file_usage);
+    usage->failures.value_size = sizeof(struct failure);
+    return usage;
+}
+
+void file_usage_clear(void *file)
+{
+    g_free(((struct file_usage *)file)->path);
+    number_set_clear(&((struct file_usage *)file)->ranks);
+}
+
+static void clear_failure(void *failure)
+{
+    g_free(((struct failure *)failure)->first_path);
+}
+
+void usage_free(struct usage *usage)
+{
+    tally_clear(&usage->files, file_usage_clear);
+    tally_clear(&usage->failures, clear_failure);
+    g_free(usage);
+}
+
+/* Forgets what higher layers did, and says whether this height counts. */
+ALWAYS_INLINE bool descend(struct file_usage *file, int height)
+{
+    if (unlikely(height < file->height)) {
+        file->height = height;
+        file->calls = file->ns = file->bytes[KIND_READ] = file->bytes[KIND_WRITE] = 0;
+    }
+    return height == file->height;
+}
+
+void file_usage_merge(struct file_usage *into, const struct file_usage *from)
+{
+    into->files += from->files;
+    into->calls += from->calls;
+    into->ns += from->ns;
+    into->bytes[KIND_READ] += from->bytes[KIND_READ];
+    into->bytes[KIND_WRITE] += from->bytes[KIND_WRITE];
+    into->mappings += from->mappings;
+    into->mapped_bytes += from->mapped_bytes;
+    into->file_system = MAX(into->file_system, from->file_system);
+    number_set_merge(&into->ranks, &from->ranks);
+}
+
+static NEVER_INLINE struct file_usage *file_of(struct usage *usage,
+                                               const struct iotrail_event *call)
+{
+    struct file_usage *file = tally_at(&usage->files, call->path->hash);
+    if (!file->path) {
+        file->path = g_strdup(call->path->text);
+        file->class = file_class_of(file->path);
+        file->height = INT_MAX;
+    }
+    number_set_add(&file->ranks, call->process->rank);
+    return file;
+}
+
+ALWAYS_INLINE void add_to_file(struct file_usage *file, const struct iotrail_event *call,
+                               const struct traits *traits)
+{
+    file->files |= call->outcome != IOTRAIL_FAILED;
+    file->file_system = MAX(file->file_system, call->path->file_system);
+    if (traits->kind == KIND_OTHER || !descend(file, layer_height(call->function->layer)))
+        return;
+    file->calls++;
+    file->ns += layer_ns(call);
+    if (traits->kind <= KIND_WRITE) {
+        file->bytes[traits->kind] += MAX(call->bytes, 0);
+    } else if (unlikely(call->function->op == IOTRAIL_OP_MAP) &&
+               call->outcome == IOTRAIL_RETURNED) {
+        int64_t length = iotrail_event_value(call, traits->length).number;
+        file->mappings++;
+        file->mapped_bytes += MAX(length, 0);
+    }
+}
+
+static NEVER_INLINE void add_failure(struct usage *usage, const struct failure *more)
+{
+    struct failure *failure =
+        tally_at(&usage->failures, key_with(key_of_text(more->function->name), more->error));
+    int64_t calls = failure->calls + more->calls;
+    if (!failure->calls || more->first_ns < failure->first_ns) {
+        g_free(failure->first_path);
+        *failure = *more;
+        failure->first_path = g_strdup(more->first_path);
+    }
+    failure->calls = calls;
+}
+
+static void add_thread(void *state, struct iotrail_cursor *cursor)
+{
+    struct usage *usage = state;
+    struct traits_cache cache = {0};
+    struct file_usage *last_file = NULL;
+    uint64_t last_hash = 0;
+    int64_t io_ns = 0;
+    for (const struct iotrail_event *call; (call = iotrail_next(cursor));) {
+        const struct traits *traits = traits_of(&cache, call->function);
+        struct file_usage *file = NULL;
+        if (likely(call->path)) {
+            if (unlikely(!last_file || call->path->hash != last_hash)) {
+                last_file = file_of(usage, call);
+                last_hash = call->path->hash;
+            }
+            add_to_file(file = last_file, call, traits);
+        }
+        bool is_data = file && file->class == FILE_DATA;
+        totals_add(&usage->layers[is_data][call->function->layer][traits->kind], call, traits);
+        if (traits->kind != KIND_OTHER && !(call->enclosing_layers & IO_LAYERS))
+            io_ns += call_ns(call);
+
+        if (likely(call->outcome == IOTRAIL_RETURNED))
+            continue;
+        usage->has_open_calls |= call->outcome == IOTRAIL_OPEN;
+        if (call->outcome != IOTRAIL_FAILED)
+            continue;
+        if ((file && !is_data) ||
+            (traits->kind == KIND_OTHER && call->function->layer == IOTRAIL_LAYER_POSIX))
+            usage->other_failures++;
+        else
+            add_failure(usage, &(struct failure){call->function, call->error, 1, call->start_ns,
+                                                 file ? file->path : NULL});
+    }
+    usage->io_ns += io_ns;
+    usage->busiest_ns = MAX(usage->busiest_ns, io_ns);
+    g_free(cache.items);
+}
+
+static void merge_file(struct file_usage *into, struct file_usage *from)
+{
+    if (!into->path) {
+        *into = *from;
+        *from = (struct file_usage){0};
+        return;
+    }
+    descend(into, from->height);
+    descend(from, into->height);
+    file_usage_merge(into, from);
+    into->files = MIN(into->files, 1);
+}
+
+static void merge_usage(void *context, void *state)
+{
+    struct usage **whole = context, *into = *whole, *from = state;
+    if (!into) {
+        *whole = from;
+        return;
+    }
+    for (int is_data = 0; is_data < 2; is_data++)
+        for (int layer = 0; layer < IOTRAIL_LAYER_COUNT; layer++)
+            for (int kind = 0; kind < KIND_COUNT; kind++)
+                totals_merge(&into->layers[is_data][layer][kind],
+                             &from->layers[is_data][layer][kind]);
+    for (size_t i = 0; i < from->files.count; i++)
+        merge_file(tally_at(&into->files, from->files.entries[i].key),
+                   from->files.entries[i].value);
+    for (size_t i = 0; i < from->failures.count; i++)
+        add_failure(into, from->failures.entries[i].value);
+    into->other_failures += from->other_failures;
+    into->io_ns += from->io_ns;
+    into->busiest_ns = MAX(into->busiest_ns, from->busiest_ns);
+    into->has_open_calls |= from->has_open_calls;
+    usage_free(from);
+}
+
+struct usage *usage_gather(struct iotrail_trace *trace, const struct iotrail_filter *filter)
+{
+    static const struct iotrail_reducer reducer = {usage_new, add_thread, merge_usage, false};
+    struct usage *usage = NULL;
+    iotrail_reduce(trace, filter, &reducer, &usage);
+    return usage;
+}

@@ -1,0 +1,48 @@
+/* The one pass over the calls that `summary` makes: what each layer and each file was used for. */
+#pragma once
+
+#include "model/file_class.h"
+#include "model/number_set.h"
+#include "model/tally.h"
+#include "model/totals.h"
+
+#include <iotrail/reader.h>
+
+/* At the lowest layer that used the file, so that no byte counts twice. */
+struct file_usage {
+    char *path;
+    enum file_class class;
+    int height;    /* of that layer */
+    int64_t files; /* 0 if every call on it failed; more than 1 once several are folded */
+    int64_t calls, ns;
+    int64_t bytes[KIND_WRITE + 1];
+    int64_t mappings, mapped_bytes;
+    int64_t file_system; /* 0 if not known */
+    struct number_set ranks;
+};
+
+void file_usage_merge(struct file_usage *into, const struct file_usage *from);
+void file_usage_clear(void *file);
+
+/* Of one function and errno, on the job's files or on none. */
+struct failure {
+    const struct iotrail_function *function;
+    int error;
+    int64_t calls;
+    int64_t first_ns;
+    char *first_path;
+};
+
+struct usage {
+    /* The first index is 1 for calls on the job's data files. */
+    struct totals layers[2][IOTRAIL_LAYER_COUNT][KIND_COUNT];
+    struct tally files;     /* of struct file_usage */
+    struct tally failures;  /* of struct failure */
+    int64_t other_failures; /* on system and scratch files, and in starting or awaiting children */
+    int64_t io_ns;          /* in I/O calls that are inside no other, added over threads */
+    int64_t busiest_ns;     /* the largest share of that for one thread */
+    bool has_open_calls;
+};
+
+struct usage *usage_gather(struct iotrail_trace *trace, const struct iotrail_filter *filter);
+void usage_free(struct usage *usage);
