@@ -148,7 +148,7 @@ static void put_failures(struct output *output, const struct table *failures,
                  table_text(failures, row, "first_path"));
         put_line(output, &label, &line);
     }
-    put_rest(output, failures, "`iotrail stats --by func,errno --sort failed`");
+    put_rest(output, failures, "`iotrail stats --by func,error --sort failed`");
     if (*label == '\0' && table_number(job, 0, "other_failures") > 0) {
         put_spaces(output, LABEL_WIDTH);
         put_sentence(

@@ -1,0 +1,164 @@
+#include "analysis/stats.h"
+#include "cli/reading.h"
+#include "export/tables.h"
+
+static struct {
+    char **by, **show;
+    char *sort, *interval, *top;
+    gboolean reverse;
+} given;
+
+static struct stats_query query;
+static guint64 top = G_MAXUINT64;
+
+static const GOptionEntry options[] = {
+    {"by", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.by, "Group by these fields (layer,op)",
+     "FIELD,..."},
+    {"show", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.show,
+     "Add columns: sizes, latency, access, files or all", "SET,..."},
+    {"sort", 0, 0, G_OPTION_ARG_FILENAME, &given.sort,
+     "Sort by a measure, largest first, or by a field, smallest first", "COLUMN"},
+    {"reverse", 0, 0, G_OPTION_ARG_NONE, &given.reverse, "Sort the other way", NULL},
+    {"top", 0, 0, G_OPTION_ARG_FILENAME, &given.top, "Only the first rows", "N"},
+    {"interval", 0, 0, G_OPTION_ARG_FILENAME, &given.interval,
+     "The width of a bin of the field `time`, such as 100ms", "TIME"},
+    G_OPTION_ENTRY_NULL,
+};
+
+static char **split(char **values, const char *otherwise)
+{
+    g_autofree char *list = values ? g_strjoinv(",", values) : g_strdup(otherwise);
+    char **items = g_strsplit(list, ",", -1);
+    for (char **item = items; *item; item++)
+        g_strstrip(*item);
+    return items;
+}
+
+static bool take_fields(void)
+{
+    g_auto(GStrv) names = split(given.by, "layer,op");
+    for (char **name = names; *name; name++) {
+        enum field field = field_named(*name);
+        if (field == FIELD_COUNT) {
+            g_autoptr(GString) known = g_string_new(NULL);
+            for (field = 0; field < FIELD_COUNT; field++)
+                g_string_append_printf(known, "%s%s", field ? ", " : "", field_columns[field].name);
+            complain("--by has no field '%s'; choose from %s", *name, known->str);
+            return false;
+        }
+        stats_query_add(&query, field);
+    }
+    stats_query_add(&query, FIELD_LAYER);
+    return true;
+}
+
+static bool take_sets(void)
+{
+    static const struct {
+        const char *name;
+        unsigned set;
+    } sets[] = {{"sizes", MEASURE_SIZES},
+                {"latency", MEASURE_LATENCY},
+                {"access", MEASURE_ACCESS},
+                {"files", MEASURE_FILES},
+                {"all", MEASURE_ALL}};
+    g_auto(GStrv) names = split(given.show, "");
+    for (char **name = names; *name; name++) {
+        size_t i = 0;
+        while (i < COUNT_OF(sets) && strcmp(sets[i].name, *name) != 0)
+            i++;
+        if (i == COUNT_OF(sets)) {
+            complain("--show has no '%s'; choose from sizes, latency, access, files and all",
+                     *name);
+            return false;
+        }
+        query.sets |= sets[i].set;
+    }
+    return true;
+}
+
+static bool take_sort(void)
+{
+    if (!given.sort)
+        return true;
+    int set = measure_set_of(given.sort);
+    query.sets |= (unsigned)MAX(set, 0);
+    bool is_column = set >= 0;
+    for (size_t i = 0; i < query.field_count; i++)
+        is_column |= strcmp(field_columns[query.fields[i]].name, given.sort) == 0;
+    if (!is_column)
+        complain("--sort has no column '%s'; name a field of --by, or a measure such as calls, "
+                 "bytes, failed or seconds",
+                 given.sort);
+    return is_column;
+}
+
+static bool check(void)
+{
+    if (given.top && !g_ascii_string_to_unsigned(given.top, 10, 1, G_MAXUINT64, &top, NULL)) {
+        complain("--top '%s' is not a number of rows; give 1 or more", given.top);
+        return false;
+    }
+    if (given.interval &&
+        (!parse_duration(given.interval, &query.interval_ns) || !query.interval_ns)) {
+        complain("--interval '%s' is not a length of time; write it as 1.5 or 200ms",
+                 given.interval);
+        return false;
+    }
+    return take_fields() && take_sets() && take_sort();
+}
+
+/* Ranks, sizes and times read best in their own order, unless only the top is wanted. */
+static const char *sort_column(void)
+{
+    const struct table_column *first = &field_columns[query.fields[0]];
+    if (given.sort)
+        return given.sort;
+    return first->unit != UNIT_TEXT && !given.top ? first->name : "seconds";
+}
+
+static int print_stats(struct reading *reading)
+{
+    struct stats *stats = stats_gather(reading->traces[0], &reading->filter, &query);
+    struct table *table = stats_table(stats);
+    stats_free(stats);
+    size_t column = table_column_named(table, sort_column());
+    table_sort(table, column, (column >= query.field_count) != given.reverse);
+    table_truncate(table, top);
+    if (reading->format == FORMAT_TEXT && !table_rows(table))
+        put_string(&reading->output, "There are no calls to show.\n");
+    else
+        put_table(&reading->output, reading->format, table);
+    table_free(table);
+    return STATUS_DONE;
+}
+
+static int stats_main(const struct command *command, int argc, char **argv)
+{
+    static const struct reading_command reader = {
+        .options = options,
+        .trace_count = 1,
+        .json_name = "json",
+        .check = check,
+        .read = print_stats,
+    };
+    return reading_main(command, &reader, argc, argv);
+}
+
+const struct command stats_command = {
+    .name = "stats",
+    .operands = "TRACE",
+    .purpose = "Add up calls, bytes and time, grouped by any fields",
+    .details = "Fields:\n"
+               "  files      path, pattern (numbers folded), name (the same without directory), "
+               "class\n"
+               "  objects    object, object_pattern, dataset (also for the calls beneath), region\n"
+               "  functions  layer, kind, op, func, caller, depth, site, origin (the outermost "
+               "site)\n"
+               "  who        rank, host, pid, tid\n"
+               "  transfers  size (asked for), size_bin, moved, offset\n"
+               "  results    outcome, ret, errno, error\n"
+               "  when       time\n\n"
+               "Layers see the same bytes, so each has rows of its own; choose one with --layer.\n",
+    .main = stats_main,
+};
