@@ -1,0 +1,133 @@
+#include "tracer/layers/pnetcdf.h"
+
+#include "generated/pnetcdf.h"
+
+/* The buffer holds as many elements as the call selects. */
+enum { AS_SELECTED = -1 };
+
+static int64_t sum(int64_t a, int64_t b)
+{
+    int64_t total;
+    return a < 0 || b < 0 || __builtin_add_overflow(a, b, &total) ? NO_VALUE : total;
+}
+
+/* Of the MPI library that PnetCDF is linked with. */
+static const struct pnetcdf_mpi *mpi_of(const struct netcdf_call *nc)
+{
+    struct pnetcdf_mpi *mpi = &netcdf_catalog(nc)->mpi;
+    if (likely(mpi->type_size))
+        return mpi;
+    mpi->null_type = (intptr_t)library_symbol(nc->library, "ompi_mpi_datatype_null");
+    mpi->has_int_handles = library_symbol(nc->library, "MPIR_Dup_fn") != NULL;
+    if (!mpi->null_type)
+        mpi->null_type = mpi->has_int_handles ? 0x0c000000 : 0x200;
+    mpi->type_size = library_symbol(nc->library, "PMPI_Type_size_x");
+    return mpi;
+}
+
+static bool is_null_type(const struct netcdf_call *nc, intptr_t type)
+{
+    const struct pnetcdf_mpi *mpi = mpi_of(nc);
+    return (mpi->has_int_handles ? (int)type : type) == mpi->null_type;
+}
+
+static int64_t type_size(const struct netcdf_call *nc, intptr_t type)
+{
+    int64_t size;
+    return mpi_of(nc)->type_size && mpi_of(nc)->type_size(type, &size) == 0 ? size : NO_VALUE;
+}
+
+static intptr_t type_at(const struct netcdf_call *nc, const void *types, int index)
+{
+    return mpi_of(nc)->has_int_handles ? ((const int *)types)[index]
+                                       : ((const intptr_t *)types)[index];
+}
+
+void pnetcdf_measure_buffer(struct netcdf_call *nc, int64_t bufcount, intptr_t buftype)
+{
+    if (!nc->variable || is_null_type(nc, buftype))
+        return;
+    int64_t elements = nc->bytes < 0 ? NO_VALUE : nc->bytes / nc->element_size;
+    int64_t size = bufcount ? type_size(nc, buftype) : 0;
+    nc->bytes = netcdf_product(bufcount == AS_SELECTED ? elements : bufcount, size);
+    nc->element_size = elements > 0 && nc->bytes > 0 ? nc->bytes / elements : NO_VALUE;
+}
+
+void pnetcdf_measure_by_type(struct netcdf_call *nc, intptr_t filetype, int64_t bufcount,
+                             intptr_t buftype)
+{
+    netcdf_describe_variable(nc);
+    if (nc->rank == NO_VALUE)
+        return;
+    nc->element_size = nc->variable->element_size;
+    nc->bytes = is_null_type(nc, filetype) ? 0 : type_size(nc, filetype);
+    if (nc->bytes)
+        pnetcdf_measure_buffer(nc, bufcount, buftype);
+}
+
+void pnetcdf_measure_pieces(struct netcdf_call *nc, int pieces, const int64_t *const *counts,
+                            int64_t element_size)
+{
+    netcdf_measure(nc, NETCDF_ONE, element_size);
+    int64_t elements = 0;
+    for (int i = 0; i < pieces; i++)
+        elements = sum(elements, netcdf_elements(nc, counts && counts[i] ? counts[i] : NETCDF_ONE));
+    nc->bytes = netcdf_product(elements, nc->element_size);
+}
+
+struct argument pnetcdf_flatten(struct netcdf_call *nc, const int64_t *const *lists, int pieces,
+                                int64_t *numbers)
+{
+    netcdf_describe_variable(nc);
+    int64_t total = netcdf_product(pieces, nc->rank);
+    if (!lists || total == NO_VALUE || total > MAX_LIST)
+        return NO_ARGUMENT;
+    for (int i = 0; i < pieces; i++) {
+        if (!lists[i])
+            return NO_ARGUMENT;
+        memcpy(numbers + i * nc->rank, lists[i], (size_t)nc->rank * sizeof *numbers);
+    }
+    return list_argument(numbers, total);
+}
+
+static const int64_t *list_at(const int64_t *const *lists, int index)
+{
+    return lists ? lists[index] : NULL;
+}
+
+/* `scratch` takes the place of the call, whose object stays as it is. */
+static struct netcdf_call measure_part(const struct netcdf_call *nc, struct call *scratch,
+                                       const struct pnetcdf_parts *parts, int index)
+{
+    struct netcdf_call part = *nc;
+    *scratch = *nc->call;
+    part.call = scratch;
+    part.bytes = NO_VALUE;
+    netcdf_use_variable(&part, parts->varids[index]);
+    const int64_t *without_counts = parts->starts ? NETCDF_ONE : NETCDF_WHOLE;
+    netcdf_measure(&part, parts->counts ? parts->counts[index] : without_counts,
+                   parts->element_size);
+    if (parts->bufcounts && parts->buftypes)
+        pnetcdf_measure_buffer(&part, parts->bufcounts[index], type_at(nc, parts->buftypes, index));
+    return part;
+}
+
+void pnetcdf_measure_parts(struct netcdf_call *nc, const struct pnetcdf_parts *parts)
+{
+    struct call scratch;
+    int64_t bytes = 0;
+    for (int i = 0; parts->varids && i < parts->count; i++)
+        bytes = sum(bytes, measure_part(nc, &scratch, parts, i).bytes);
+    nc->bytes = bytes;
+}
+
+void pnetcdf_record_parts(const struct netcdf_call *nc, const struct pnetcdf_parts *parts)
+{
+    for (int i = 0; nc->call->lane && parts->varids && i < parts->count; i++) {
+        struct call scratch;
+        struct netcdf_call part = measure_part(nc, &scratch, parts, i);
+        record_ncmpi_variable(nc->call, scratch.object,
+                              list_argument(list_at(parts->starts, i), part.rank),
+                              list_argument(list_at(parts->counts, i), part.rank), part.bytes);
+    }
+}
