@@ -18,6 +18,7 @@ struct finding *add_finding(struct diagnosis *diagnosis, const char *code, enum 
         .seconds = NAN,
     };
     va_end(arguments);
+    finding->summary[0] = g_ascii_toupper(finding->summary[0]);
     g_ptr_array_add(diagnosis->findings, finding);
     return finding;
 }
@@ -133,6 +134,16 @@ const char *say_process(struct diagnosis *diagnosis, const struct iotrail_proces
     const char *program = iotrail_process_fact(process, "exe");
     return program ? say(diagnosis, "pid %d (%s)%s", process->pid, basename(program), where)
                    : say(diagnosis, "pid %d%s", process->pid, where);
+}
+
+const char *say_ranks(struct diagnosis *diagnosis, struct number_set *ranks, uint64_t processes,
+                      const struct iotrail_process *process)
+{
+    enum { MOST_RANGES = 6 };
+    if (number_set_count(ranks) > 1)
+        return say(diagnosis, "ranks %s", keep(diagnosis, number_set_text(ranks, MOST_RANGES)));
+    return processes > 1 && process->rank < 0 ? say_many(diagnosis, processes, "process")
+                                              : say_process(diagnosis, process);
 }
 
 static const char *say_site(struct diagnosis *diagnosis, const struct iotrail_site *site)

@@ -40,6 +40,9 @@ const char *say_share(struct diagnosis *diagnosis, double part, double whole);
 const char *say_error(struct diagnosis *diagnosis, int error);
 /* `rank 3`, or `pid 120 (tar)`. */
 const char *say_process(struct diagnosis *diagnosis, const struct iotrail_process *process);
+/* `ranks 0-3,8`; else `3 processes`; else the one process that is given. */
+const char *say_ranks(struct diagnosis *diagnosis, struct number_set *ranks, uint64_t processes,
+                      const struct iotrail_process *process);
 /* `pwrite from save at out.c:12`. */
 const char *say_caller(struct diagnosis *diagnosis, struct caller caller);
 /* `pwrite inside H5Dwrite of /field from save at out.c:12`. */

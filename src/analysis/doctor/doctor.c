@@ -3,7 +3,10 @@
 
 #include <math.h>
 
-static job_rule *const job_rules[] = {failed_lookups, imbalance};
+static job_rule *const job_rules[] = {
+    descriptor_leaks,    stopped_calls,  long_waits, polling_loops,
+    oversized_transfers, failed_lookups, imbalance,
+};
 
 static const struct rule_on_files {
     file_rule *check;
@@ -65,7 +68,7 @@ static void apply_to_files(struct diagnosis *diagnosis, const struct rule_on_fil
 static int place_of_failure(const struct finding *finding)
 {
     static const char *const order[] = {"descriptor-leak", "died-in-call", "blocked-call",
-                                        "oversized-transfer"};
+                                        "endless-polling", "oversized-transfer"};
     int place = 0;
     while (place < (int)COUNT_OF(order) && strcmp(finding->code, order[place]) != 0)
         place++;

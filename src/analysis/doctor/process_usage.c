@@ -103,7 +103,7 @@ static void settle_short_write(struct thread *thread)
 }
 
 static void follow_short_writes(struct thread *thread, struct file_use *file,
-                                const struct sample *sample, const struct roles *roles)
+                                const struct sample *sample, int64_t request)
 {
     const struct iotrail_event *event = sample->event;
     if (unlikely(thread->short_file == file)) {
@@ -113,9 +113,7 @@ static void follow_short_writes(struct thread *thread, struct file_use *file,
         else
             settle_short_write(thread);
     }
-    int64_t request = role_number(event, roles->request);
-    /* A copy between files may ask for more than there is. */
-    if (likely(request <= event->bytes) || event->offset < 0 || roles->copies)
+    if (likely(request <= event->bytes) || event->offset < 0)
         return;
     if (thread->short_file)
         settle_short_write(thread);
@@ -172,14 +170,13 @@ static void count_place(struct file_use *file, enum direction way, const struct 
 }
 
 static void add_posix_transfer(struct process_usage *gathered, struct file_use *file,
-                               enum direction way, const struct sample *sample,
-                               const struct roles *roles)
+                               enum direction way, const struct sample *sample, int64_t request)
 {
     const struct iotrail_event *event = sample->event;
     struct file_group *group = file->group;
     struct thread *thread = tally_at(&gathered->threads, (uint64_t)event->tid);
     if (way == WRITING && event->bytes >= 0)
-        follow_short_writes(thread, file, sample, roles);
+        follow_short_writes(thread, file, sample, request);
     if (!sample->bytes)
         return;
     file->summary.processes = 1;
@@ -211,12 +208,12 @@ static void add_library_transfer(struct file_use *file, enum direction way,
 }
 
 static void add_transfer(struct process_usage *gathered, struct file_use *file,
-                         const struct sample *sample, const struct roles *roles)
+                         const struct sample *sample, const struct roles *roles, int64_t request)
 {
     const struct iotrail_function *function = sample->event->function;
     enum direction way = function->op == IOTRAIL_OP_WRITE ? WRITING : READING;
     if (likely(function->layer == IOTRAIL_LAYER_POSIX))
-        add_posix_transfer(gathered, file, way, sample, roles);
+        add_posix_transfer(gathered, file, way, sample, roles->copies ? IOTRAIL_NONE : request);
     else if (function->layer == IOTRAIL_LAYER_STDIO)
         count(file->group, STDIO_TRANSFERS + way, sample);
     else if (is_in_layers(function, LIBRARY_LAYERS))
@@ -281,7 +278,7 @@ static bool loses_data(const struct iotrail_event *event, const struct roles *ro
         return is_transfer(function);
     if (error == ENOSPC || error == EDQUOT || error == EFBIG)
         return is_transfer(function) || function->op == IOTRAIL_OP_SYNC ||
-               roles->purpose != PURPOSE_OTHER;
+               (roles->purpose != PURPOSE_OTHER && roles->purpose != PURPOSE_POLL);
     if (class == FILE_SYSTEM)
         return false;
     if (is_transfer(function))
@@ -293,7 +290,7 @@ static bool loses_data(const struct iotrail_event *event, const struct roles *ro
 }
 
 void process_usage_add(struct process_usage *gathered, const struct iotrail_event *event,
-                       const struct roles *roles)
+                       const struct roles *roles, int64_t request)
 {
     const struct iotrail_function *function = event->function;
     if (!event->path)
@@ -317,7 +314,7 @@ void process_usage_add(struct process_usage *gathered, const struct iotrail_even
     if (unlikely(has_failed) && loses_data(event, roles, group->class))
         count(group, FAILED_TRANSFERS + (function->op != IOTRAIL_OP_READ), &sample);
     if (likely(is_transfer(function)))
-        add_transfer(gathered, file, &sample, roles);
+        add_transfer(gathered, file, &sample, roles, request);
     else if (is_system_call && roles->purpose == PURPOSE_METADATA)
         add_metadata_call(file, &sample, roles);
     else if (is_system_call && function->op == IOTRAIL_OP_SYNC)

@@ -7,6 +7,8 @@ static enum purpose purpose_of(const struct iotrail_function *function)
     static const char *const metadata_ops[] = {
         "open",  "close", "stat",  "rename", "unlink", "truncate", "access", "statfs",  "readlink",
         "mkdir", "rmdir", "chmod", "chown",  "utime",  "link",     "mknod",  "readdir", NULL};
+    if (strcmp(function->op_name, "poll") == 0)
+        return PURPOSE_POLL;
     if (g_strv_contains(metadata_ops, function->op_name))
         return PURPOSE_METADATA;
     if (strcmp(function->op_name, "flush") == 0)
@@ -31,7 +33,6 @@ const struct roles *roles_find(struct role_cache *cache, const struct iotrail_fu
         ROLE(length),
         ROLE(open_flags),
         ROLE(comm_size),
-        ROLE(hints),
         ROLE(fd),
         ROLE(new_fd),
         ROLE(second_new_fd),

@@ -13,6 +13,7 @@ enum purpose {
     PURPOSE_METADATA, /* asks about or changes names and attributes of files */
     PURPOSE_FLUSH,    /* passes buffered data down */
     PURPOSE_ALLOCATE,
+    PURPOSE_POLL, /* asks whether something is so */
 };
 
 struct roles {
@@ -21,7 +22,7 @@ struct roles {
     bool copies; /* from one descriptor to another, as sendfile does */
     enum purpose purpose;
     /* Parameters, or -1. */
-    int request, length, open_flags, comm_size, hints;
+    int request, length, open_flags, comm_size;
     int fd, new_fd, second_new_fd, replaced_fd, first_fd, last_fd, keeps_open;
     int collective_asked, collective_used, fallback_cause;
 };

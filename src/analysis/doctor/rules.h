@@ -10,6 +10,12 @@ typedef void transfer_rule(struct diagnosis *diagnosis, const struct file_group 
                            enum direction way);
 typedef void job_rule(struct diagnosis *diagnosis);
 
+/* rules_descriptors.c, rules_waits.c, rules_polling.c and rules_crashes.c: why a job failed */
+job_rule descriptor_leaks, stopped_calls, long_waits, polling_loops, oversized_transfers;
+/* stopped_calls decides which open calls are these. */
+struct finding *died_in_call(struct diagnosis *diagnosis, struct open_state *state);
+bool has_crashed(const struct iotrail_process *process);
+
 /* rules_requests.c: the shape of requests */
 transfer_rule small_requests, random_requests, misaligned_requests, bulk_stdio;
 file_rule redundant_reads;

@@ -4,26 +4,53 @@
 
 struct worker {
     struct role_cache roles;
-    struct usage usage;
+    struct survey part;
 };
+
+static void start_gathering(struct survey *survey)
+{
+    usage_init(&survey->usage);
+    incidents_init(&survey->incidents);
+    survey->piles.value_size = sizeof(struct pile);
+    survey->idle_runs = g_array_new(false, false, sizeof(struct idle_run));
+}
 
 static void *create(void *context)
 {
-    (void)context;
+    const struct survey *survey = context;
     struct worker *worker = g_new0(struct worker, 1);
-    usage_init(&worker->usage);
+    start_gathering(&worker->part);
+    /* Shared, because each process goes to one worker. */
+    worker->part.last_active_ns = survey->last_active_ns;
     return worker;
 }
 
 static void add_process(void *state, struct iotrail_cursor *cursor)
 {
     struct worker *worker = state;
+    struct survey *part = &worker->part;
     const struct iotrail_event *event = iotrail_next(cursor);
     if (!event)
         return;
-    struct process_usage *usage = process_usage_begin(&worker->usage, event->process);
-    for (; event; event = iotrail_next(cursor))
-        process_usage_add(usage, event, roles_of(&worker->roles, event->function));
+    const struct iotrail_process *process = event->process;
+    struct process_usage *usage = process_usage_begin(&part->usage, process);
+    struct descriptors *descriptors = descriptors_begin(process);
+    struct polling polling = {0};
+    int64_t last_active_ns = 0;
+    for (; event; event = iotrail_next(cursor)) {
+        const struct roles *roles = roles_of(&worker->roles, event->function);
+        int64_t request = role_number(event, roles->request);
+        process_usage_add(usage, event, roles, request);
+        incidents_add(&part->incidents, event, roles, request);
+        polling_add(&polling, event, roles);
+        if (changes_descriptors(event, roles))
+            descriptors_add(descriptors, event, roles);
+        part->has_open_calls |= event->outcome == IOTRAIL_OPEN;
+        last_active_ns = MAX(event->start_ns, event->end_ns);
+    }
+    part->last_active_ns[process->index] = last_active_ns;
+    polling_end(&polling, part->idle_runs);
+    descriptors_end(descriptors, &part->piles);
     process_usage_end(usage);
 }
 
@@ -31,9 +58,58 @@ static void merge(void *context, void *state)
 {
     struct survey *survey = context;
     struct worker *worker = state;
-    usage_merge(&survey->usage, &worker->usage);
+    struct survey *part = &worker->part;
+    usage_merge(&survey->usage, &part->usage);
+    incidents_merge(&survey->incidents, &part->incidents);
+    for (size_t i = 0; i < part->piles.count; i++)
+        piles_add(&survey->piles, part->piles.entries[i].key, part->piles.entries[i].value);
+    tally_clear(&part->piles, NULL);
+    g_array_append_vals(survey->idle_runs, part->idle_runs->data, part->idle_runs->len);
+    g_array_unref(part->idle_runs);
+    survey->has_open_calls |= part->has_open_calls;
     g_free(worker->roles.roles);
     g_free(worker);
+}
+
+static void ask_for_holder(GArray *waits, const struct iotrail_event *call)
+{
+    enum { MOST_WAITS = 256 };
+    struct lock_wait wait = {.call = call};
+    if (call->function->op == IOTRAIL_OP_LOCK && waits->len < MOST_WAITS)
+        g_array_append_val(waits, wait);
+}
+
+static void follow_up(struct survey *survey, struct iotrail_trace *trace,
+                      const struct iotrail_filter *filter)
+{
+    survey->open_states =
+        survey->has_open_calls ? open_states(trace, filter, false) : g_ptr_array_new();
+    survey->lock_waits = g_array_new(false, false, sizeof(struct lock_wait));
+    for (guint i = 0; i < survey->open_states->len; i++)
+        ask_for_holder(survey->lock_waits, longest_waiting(survey->open_states->pdata[i]));
+    for (size_t i = 0; i < survey->incidents.waits.count; i++) {
+        const struct incident *wait = survey->incidents.waits.entries[i].value;
+        ask_for_holder(survey->lock_waits, wait->worst);
+    }
+    find_holders(trace, survey->lock_waits);
+}
+
+const struct iotrail_event *longest_waiting(const struct open_state *state)
+{
+    const struct iotrail_event *longest = state->calls->pdata[0];
+    for (guint i = 1; i < state->calls->len; i++)
+        if (waited_ns(state->calls->pdata[i]) > waited_ns(longest))
+            longest = state->calls->pdata[i];
+    return longest;
+}
+
+const struct lock_wait *survey_lock_wait(const struct survey *survey,
+                                         const struct iotrail_event *call)
+{
+    for (guint i = 0; i < survey->lock_waits->len; i++)
+        if (g_array_index(survey->lock_waits, struct lock_wait, i).call == call)
+            return &g_array_index(survey->lock_waits, struct lock_wait, i);
+    return NULL;
 }
 
 static bool has_all_ranks(const struct iotrail_overview *overview)
@@ -59,14 +135,24 @@ struct survey *survey_new(struct iotrail_trace *trace, const struct iotrail_filt
     survey->has_all_calls = !filter->layers && !filter->ops && !filter->functions &&
                             !filter->since_ns && !filter->until_ns;
     survey->has_all_ranks = !filter->ranks && has_all_ranks(survey->overview);
-    usage_init(&survey->usage);
+    survey->has_all_files = !filter->paths;
+    survey->last_active_ns = g_new0(int64_t, survey->overview->process_count);
+    start_gathering(survey);
     iotrail_reduce(trace, filter, &reducer, survey);
     usage_finish(&survey->usage);
+    follow_up(survey, trace, filter);
     return survey;
 }
 
 void survey_free(struct survey *survey)
 {
     usage_clear(&survey->usage);
+    incidents_clear(&survey->incidents);
+    tally_clear(&survey->piles, pile_clear);
+    g_array_set_clear_func(survey->idle_runs, idle_run_clear);
+    g_array_unref(survey->idle_runs);
+    g_ptr_array_unref(survey->open_states);
+    g_array_unref(survey->lock_waits);
+    g_free(survey->last_active_ns);
     g_free(survey);
 }

@@ -1,0 +1,49 @@
+/* Follows each process's descriptors, to find those that pile up. */
+#pragma once
+
+#include "analysis/doctor/measure.h"
+#include "analysis/doctor/roles.h"
+#include "model/number_set.h"
+#include "model/tally.h"
+
+/* The largest set of a process's open descriptors that came from one place. */
+struct pile {
+    const struct iotrail_process *process;
+    enum pile_moment {
+        PILE_NEAR_LIMIT, /* they were closed later */
+        PILE_AT_END,
+        PILE_AT_FAILURE,
+    } moment;
+    uint64_t count;
+    uint64_t closed; /* that came from the same place */
+    int64_t first_ns, last_ns;
+    struct origin origin;
+    char *label;   /* NULL if they have no names, or no pattern */
+    char *example; /* NULL if they have no names */
+
+    int64_t in_use; /* all of the process's descriptors, then */
+    int64_t limit;  /* 0 if not known */
+    /* The first call that got no descriptor, and the first such from another place; or NULL. */
+    struct iotrail_event *first_failure, *bystander;
+
+    /* The processes that have such a pile, of which this is the worst. */
+    uint64_t processes;
+    struct number_set ranks;
+};
+
+/* `piles` is a tally of them. This takes over what `pile` holds. */
+void piles_add(struct tally *piles, uint64_t key, struct pile *pile);
+void pile_clear(void *pile);
+
+struct descriptors;
+
+struct descriptors *descriptors_begin(const struct iotrail_process *process);
+void descriptors_add(struct descriptors *descriptors, const struct iotrail_event *event,
+                     const struct roles *roles);
+/* Frees it, and adds the process's pile if it has one. */
+void descriptors_end(struct descriptors *descriptors, struct tally *piles);
+
+ALWAYS_INLINE bool changes_descriptors(const struct iotrail_event *event, const struct roles *roles)
+{
+    return roles->new_fd >= 0 || event->function->op == IOTRAIL_OP_CLOSE || event->error;
+}

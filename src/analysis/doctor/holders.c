@@ -1,0 +1,118 @@
+#include "analysis/doctor/holders.h"
+
+struct search {
+    GArray *waits;
+    struct lock *wanted;                   /* for each wait; a release if it is not known */
+    const struct iotrail_process *process; /* whose locks are being followed */
+    bool is_at_end;
+};
+
+static struct lock_wait *wait_at(const GArray *waits, guint index)
+{
+    return &g_array_index(waits, struct lock_wait, index);
+}
+
+static uint64_t held_until(const struct lock_wait *wait)
+{
+    return wait->released_ns == IOTRAIL_NONE ? UINT64_MAX : (uint64_t)wait->released_ns;
+}
+
+/* Of a call that ended, the holder is the one that kept it out longest. */
+static int64_t time_kept_out(const struct lock_wait *wait)
+{
+    const struct iotrail_event *call = wait->call;
+    if (call->end_ns == IOTRAIL_NONE)
+        return (int64_t)MIN(held_until(wait), INT64_MAX);
+    return (int64_t)MIN(held_until(wait), (uint64_t)call->end_ns) -
+           MAX(wait->held.since_ns, call->start_ns);
+}
+
+static void keep_better(struct lock_wait *best, const struct lock_wait *other)
+{
+    if (!other->holder)
+        return;
+    if (!best->holder || time_kept_out(other) > time_kept_out(best) ||
+        (time_kept_out(other) == time_kept_out(best) && other->held.since_ns < best->held.since_ns))
+        *best = *other;
+}
+
+/* A lock that was given up before a call stopped waiting is not what it hangs on. */
+static bool explains(const struct lock_wait *wait)
+{
+    const struct iotrail_event *call = wait->call;
+    if (call->end_ns > call->start_ns)
+        return time_kept_out(wait) * 10 > call->end_ns - call->start_ns;
+    return wait->released_ns == IOTRAIL_NONE ||
+           (call->outcome != IOTRAIL_OPEN && wait->held.since_ns <= call->start_ns &&
+            wait->released_ns > call->start_ns);
+}
+
+static void consider(void *context, const struct held_lock *held, int64_t time_ns)
+{
+    const struct search *search = context;
+    for (guint i = 0; i < search->waits->len; i++) {
+        struct lock_wait *best = wait_at(search->waits, i);
+        const struct iotrail_event *call = best->call;
+        /* A process's own lock stops it only if it belongs to another opening. */
+        bool is_own =
+            call->process == search->process &&
+            (held->lock.kind == LOCK_OF_PROCESS ? search->wanted[i].kind == LOCK_OF_PROCESS
+                                                : held->lock.fd == search->wanted[i].fd);
+        if (!call->path || call->path->hash != held->file || is_own ||
+            !locks_exclude(&held->lock, &search->wanted[i]))
+            continue;
+        /* A holder that was killed with the job never let go. One that exited did. */
+        bool never = search->is_at_end && (search->process->ending != IOTRAIL_ENDING_EXITED ||
+                                           time_ns >= call->process->end_ns);
+        struct lock_wait found = {call, search->process, *held, never ? IOTRAIL_NONE : time_ns};
+        /* A waiter may be killed first, and the holder then goes on. */
+        if (explains(&found) || (call->outcome == IOTRAIL_OPEN && time_ns > call->process->end_ns &&
+                                 held->since_ns <= call->process->end_ns))
+            keep_better(best, &found);
+    }
+}
+
+static void *create(void *context)
+{
+    struct search *search = g_new0(struct search, 1);
+    search->waits = g_array_copy(context);
+    search->wanted = g_new(struct lock, search->waits->len);
+    struct lock_reader reader = {0};
+    for (guint i = 0; i < search->waits->len; i++)
+        if (!lock_read(&reader, wait_at(search->waits, i)->call, &search->wanted[i]))
+            search->wanted[i] = (struct lock){.mode = LOCK_MODE_RELEASE};
+    return search;
+}
+
+static void add_process(void *state, struct iotrail_cursor *cursor)
+{
+    struct search *search = state;
+    struct held_locks held = {.released = consider, .context = search};
+    search->is_at_end = false;
+    for (const struct iotrail_event *event; (event = iotrail_next(cursor));) {
+        search->process = event->process;
+        held_locks_update(&held, event);
+    }
+    search->is_at_end = true;
+    if (search->process)
+        held_locks_end(&held, search->process->end_ns);
+}
+
+static void merge(void *context, void *state)
+{
+    struct search *search = state;
+    for (guint i = 0; i < search->waits->len; i++)
+        keep_better(wait_at(context, i), wait_at(search->waits, i));
+    g_array_unref(search->waits);
+    g_free(search->wanted);
+    g_free(search);
+}
+
+void find_holders(struct iotrail_trace *trace, GArray *waits)
+{
+    static const struct iotrail_reducer reducer = {create, add_process, merge, .by_process = true};
+    /* The user's filter picks the waits; their causes may lie anywhere. */
+    static const struct iotrail_filter locks = {.ops = "lock,close"};
+    if (waits->len)
+        iotrail_reduce(trace, &locks, &reducer, waits);
+}

@@ -1,0 +1,18 @@
+/* Finds who held the lock that a call waited for, in a second pass over the locks alone. */
+#pragma once
+
+#include "model/locks.h"
+
+#include <iotrail/reader.h>
+
+struct lock_wait {
+    const struct iotrail_event *call;
+
+    /* Of the locks that kept it out, the one that did so last. */
+    const struct iotrail_process *holder; /* NULL if the trace shows none */
+    struct held_lock held;
+    int64_t released_ns; /* IOTRAIL_NONE if it never was */
+};
+
+/* Takes an array of struct lock_wait with `call` set, and fills in the rest. */
+void find_holders(struct iotrail_trace *trace, GArray *waits);

@@ -1,0 +1,113 @@
+/* Rules on calls that a process did not survive, and on a known cause of that. */
+#include "analysis/doctor/call_words.h"
+#include "analysis/doctor/rules.h"
+
+#include <signal.h>
+
+bool has_crashed(const struct iotrail_process *process)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS,  SIGABRT, SIGFPE,
+                                 SIGILL,  SIGTRAP, SIGSYS,  SIGXFSZ};
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        if (process->ending == IOTRAIL_ENDING_SIGNALED && process->ending_code == faults[i])
+            return true;
+    return iotrail_process_fact(process, "abort");
+}
+
+static void advise_splitting(struct finding *finding, const struct iotrail_event *call)
+{
+    add_advice(finding,
+               "Split it into calls of under 2 GiB for each rank, or spread the data over more "
+               "ranks. Older MPI libraries count bytes in an int, and crash, fail or lose data "
+               "beyond that%s.",
+               is_in_layers(outermost_call(call)->function, FORMAT_LAYERS)
+                   ? "; so does HDF5 before 1.10.2"
+                   : "");
+    if (value_in_stack(call, "filters").length)
+        add_advice(finding, "With filters, HDF5 sends whole chunks between ranks, in messages with "
+                            "the same limit. Use smaller chunks, and a newer HDF5.");
+}
+
+static void advise_on_death(struct finding *finding, const struct iotrail_event *call)
+{
+    const struct iotrail_process *process = call->process;
+    int signal = process->ending == IOTRAIL_ENDING_SIGNALED ? process->ending_code : 0;
+    if (largest_request(call) > INT32_MAX)
+        advise_splitting(finding, call);
+    else if (signal == SIGXFSZ)
+        add_advice(finding, "The file reached the size that `ulimit -f` allows.");
+    else if (signal == SIGSEGV || signal == SIGBUS)
+        add_advice(finding, "Check that the buffer is as large as the count, the type and the "
+                            "selection say, and has not been freed. If it is, the fault is the "
+                            "library's: report it with this evidence.");
+    else if (has_crashed(process) || process->ending == IOTRAIL_ENDING_EXITED)
+        add_advice(finding, "The library gave up; its reason is in the job's standard error.");
+    else
+        add_advice(finding, "Something outside may have ended the job: look for a time limit or a "
+                            "lack of memory in the batch system's log. If not, look in the job's "
+                            "standard error for a crash.");
+    if (call->function->op != IOTRAIL_OP_READ && finding->path)
+        add_advice(finding, "The file may be incomplete.");
+}
+
+struct finding *died_in_call(struct diagnosis *diagnosis, struct open_state *state)
+{
+    const struct iotrail_event *call = longest_waiting(state), *outer = outermost_call(call);
+    const struct iotrail_process *process = call->process;
+    int64_t bytes = largest_request(call);
+    struct finding *finding = add_finding(
+        diagnosis, "died-in-call", SEVERITY_ERROR, "%s %s in %s%s%s",
+        say_ranks(diagnosis, &state->ranks, state->calls->len, process),
+        say_ending(diagnosis, process),
+        outer != call ? say(diagnosis, "%s, inside ", call->function->name) : "",
+        say_call(diagnosis, outer),
+        bytes > 0 ? say(diagnosis, ", with %s to move", say_bytes(diagnosis, (uint64_t)bytes))
+                  : "");
+    add_call_stack(diagnosis, finding, call);
+    if (process->ending == IOTRAIL_ENDING_UNKNOWN)
+        add_evidence(finding, "Nothing recorded how it ended; if it ran on another host than this, "
+                              "it may be running still.");
+    else if (waited_ns(call))
+        add_evidence(finding, "The call began %s before the end.",
+                     say_time(diagnosis, waited_ns(call)));
+    add_versions(finding, process);
+    advise_on_death(finding, call);
+    return finding;
+}
+
+static void oversized_transfer(struct diagnosis *diagnosis, struct incident *incident)
+{
+    static const enum severity severities[] = {[OUTSIDE_MPI] = SEVERITY_INFO,
+                                               [THROUGH_MPI] = SEVERITY_WARNING,
+                                               [BROKE_OUTSIDE_MPI] = SEVERITY_ERROR,
+                                               [BROKE_IN_MPI] = SEVERITY_ERROR};
+    const struct iotrail_event *call = incident->worst;
+    struct finding *finding =
+        add_finding(diagnosis, "oversized-transfer", severities[incident->grade],
+                    "A single %s was given %s, which is beyond what a 32-bit count holds (2 GiB)",
+                    say_call(diagnosis, call), say_bytes(diagnosis, (uint64_t)incident->size));
+    add_call_stack(diagnosis, finding, call);
+    if (incident->grade >= BROKE_OUTSIDE_MPI)
+        add_evidence(finding,
+                     call->outcome == IOTRAIL_FAILED ? "It failed." : "It never returned.");
+    else if (call->bytes >= 0 && call->bytes < incident->size)
+        add_evidence(finding, "It moved only %s.",
+                     say_many(diagnosis, (uint64_t)call->bytes, "byte"));
+    add_evidence(finding, "The program made %s, in %s.",
+                 say_many(diagnosis, MAX(incident->calls, 1), "such call"),
+                 say_ranks(diagnosis, &incident->ranks, 1, call->process));
+    add_versions(finding, call->process);
+    if (is_in_layers(outermost_call(call)->function, LIBRARY_LAYERS | LAYER_BIT(MPI)))
+        advise_splitting(finding, call);
+    else
+        add_advice(finding,
+                   "Linux moves at most 2,147,479,552 bytes in one call. Check the result, "
+                   "and go on with the rest.");
+}
+
+void oversized_transfers(struct diagnosis *diagnosis)
+{
+    const struct tally *transfers = &diagnosis->survey->incidents.transfers;
+    for (size_t i = 0; i < transfers->count; i++)
+        oversized_transfer(diagnosis, transfers->entries[i].value);
+}

@@ -1,0 +1,225 @@
+/* Rules on calls that wait, or that never came back. */
+#include "analysis/doctor/call_words.h"
+#include "analysis/doctor/rules.h"
+
+#include <signal.h>
+
+static bool is_on_nfs(const struct iotrail_event *call)
+{
+    return call->path && g_strcmp0(file_system_name(call->path->file_system), "nfs") == 0;
+}
+
+static void add_holder(struct diagnosis *diagnosis, struct finding *finding,
+                       const struct lock_wait *wait)
+{
+    const struct held_lock *held = &wait->held;
+    add_evidence(finding, "The holder: %s took %s, with %s, %s.",
+                 say_process(diagnosis, wait->holder), say_lock(diagnosis, &held->lock),
+                 say_caller(diagnosis, (struct caller){held->function, held->site}),
+                 wait->released_ns == IOTRAIL_NONE
+                     ? "and has not released it"
+                     : say(diagnosis, "and kept it for %s",
+                           say_time(diagnosis, wait->released_ns - held->since_ns)));
+}
+
+static void advise_on_lock(struct diagnosis *diagnosis, struct finding *finding,
+                           const struct iotrail_event *call, const struct iotrail_process *holder)
+{
+    if (holder)
+        add_advice(finding,
+                   "Make %s release the lock before it waits for anything else, or let the "
+                   "processes use ranges that do not overlap.",
+                   say_process(diagnosis, holder));
+    else
+        add_advice(finding, "Look for a holder outside the job, with `lslocks` on each host that "
+                            "uses the file, such as what is left of an earlier run.");
+    if (is_on_nfs(call))
+        add_advice(finding,
+                   "On NFS a lock also hangs if the lock daemon (lockd, statd) cannot be "
+                   "reached, or keeps a lock of a dead client. Write to a parallel or local "
+                   "file system, or have the mount checked.");
+    if (call->enclosing_layers & LAYER_BIT(MPIIO))
+        add_advice(finding,
+                   "MPI-IO takes this lock: on NFS, for data sieving, in atomic mode, and "
+                   "for the shared file pointer. Collective calls at explicit offsets need "
+                   "the fewest; with ROMIO, try the hint romio_ds_write=disable.");
+}
+
+/* `summary` begins the sentence, up to the call. */
+static struct finding *blocked_call(struct diagnosis *diagnosis, enum severity severity,
+                                    const char *summary, const struct iotrail_event *call,
+                                    int64_t ns)
+{
+    const struct lock_wait *wait = survey_lock_wait(diagnosis->survey, call);
+    const struct iotrail_process *holder = wait ? wait->holder : NULL;
+    bool is_lock = call->function->op == IOTRAIL_OP_LOCK;
+    struct finding *finding =
+        add_finding(diagnosis, "blocked-call", severity, "%s in %s%s%s", summary,
+                    say_call(diagnosis, call), is_lock ? ", for a lock" : "",
+                    holder ? say(diagnosis, " held by %s", say_process(diagnosis, holder)) : "");
+    if (ns > 0)
+        finding->seconds = (double)ns / 1e9;
+    add_call_stack(diagnosis, finding, call);
+    if (call->path && file_system_name(call->path->file_system))
+        add_evidence(finding, "The file system is %s.", file_system_name(call->path->file_system));
+    if (holder)
+        add_holder(diagnosis, finding, wait);
+    else if (wait)
+        add_evidence(finding, "The trace shows no process that holds a lock in its way.");
+
+    if (is_lock)
+        advise_on_lock(diagnosis, finding, call, holder);
+    else if (should_be_prompt(call))
+        add_advice(finding,
+                   "The file system did not answer, or the file is a FIFO with nobody at "
+                   "its other end. Look at `dmesg` on host %s, and at the file's servers.",
+                   call->process->host);
+    else
+        add_advice(finding, "It waits for other ranks. Every rank of the communicator must make "
+                            "each collective call, in the same order, even with no data; look at "
+                            "those that are elsewhere with `iotrail status`.");
+    return finding;
+}
+
+/* Open calls */
+
+enum verdict {
+    UNREMARKABLE, /* it is under way, or it is what a thread waits in by design */
+    KILLED,       /* from outside, so the call is not to blame if another is */
+    WAITS_FOR_RANKS,
+    BLOCKED,
+    CRASHED,
+};
+
+/* Of a library's call, only the time since it last did anything. */
+static int64_t quiet_ns(const struct survey *survey, const struct iotrail_event *call)
+{
+    int64_t since_ns = call->start_ns;
+    if (is_in_layers(call->function, LIBRARY_LAYERS))
+        since_ns = MAX(since_ns, survey->last_active_ns[call->process->index]);
+    return MAX(call->process->end_ns - since_ns, 0);
+}
+
+static enum verdict judge(const struct survey *survey, const struct iotrail_event *call)
+{
+    const struct iotrail_process *process = call->process;
+    bool is_running = process->ending == IOTRAIL_ENDING_RUNNING;
+    bool has_exited = process->ending == IOTRAIL_ENDING_EXITED;
+    bool in_library = is_in_layers(outermost_call(call)->function, LIBRARY_LAYERS | LAYER_BIT(MPI));
+    int64_t ns = quiet_ns(survey, call);
+    if (call->function->op == IOTRAIL_OP_LOCK && !has_crashed(process)) {
+        const struct lock_wait *wait = survey_lock_wait(survey, call);
+        bool went_well = has_exited && !process->ending_code;
+        bool is_blocked = ns >= SECOND_NS || (is_running ? wait && wait->holder : !went_well);
+        return is_blocked ? BLOCKED : UNREMARKABLE;
+    }
+    if ((!in_library && !should_be_prompt(call)) || (has_exited && !process->ending_code))
+        return UNREMARKABLE;
+    if (has_crashed(process))
+        return CRASHED;
+    if (ns >= 5 * SECOND_NS && !has_exited)
+        return should_be_prompt(call) ? BLOCKED : WAITS_FOR_RANKS;
+    if (is_running || (!has_exited && process->ending_code == SIGPIPE))
+        return UNREMARKABLE;
+    return KILLED;
+}
+
+static struct finding *blocked_state(struct diagnosis *diagnosis, struct open_state *state,
+                                     enum verdict verdict)
+{
+    const struct iotrail_event *call = longest_waiting(state);
+    const struct iotrail_process *process = call->process;
+    int64_t ns = quiet_ns(diagnosis->survey, call);
+    const char *who = say_process(diagnosis, process);
+    const char *time = ns >= SECOND_NS / 100 ? say(diagnosis, " %s", say_time(diagnosis, ns)) : "";
+    bool is_running = process->ending == IOTRAIL_ENDING_RUNNING;
+    /* A job that runs may yet get there. */
+    bool may_end = is_running && ns < (verdict == BLOCKED ? SECOND_NS : 60 * SECOND_NS);
+    struct finding *finding =
+        blocked_call(diagnosis, may_end ? SEVERITY_WARNING : SEVERITY_ERROR,
+                     is_running ? say(diagnosis, "%s has been waiting%s", who, time)
+                                : say(diagnosis, "%s %s after waiting%s", who,
+                                      say_ending(diagnosis, process), time),
+                     call, *time ? ns : 0);
+    if (state->calls->len > 1)
+        add_evidence(finding, "The same call is open in %s.",
+                     say_ranks(diagnosis, &state->ranks, state->calls->len, process));
+    add_versions(finding, process);
+    return finding;
+}
+
+static void add_other_states(struct diagnosis *diagnosis, struct finding *finding,
+                             const struct open_state *own)
+{
+    enum { MOST_SHOWN = 3 };
+    const GPtrArray *states = diagnosis->survey->open_states;
+    for (guint i = 0, shown = 0; i < states->len && shown < MOST_SHOWN; i++) {
+        struct open_state *state = states->pdata[i];
+        const struct iotrail_event *call = outermost_call(state->calls->pdata[0]);
+        if (state == own || (!call->path && call->function->layer != IOTRAIL_LAYER_MPI))
+            continue;
+        add_evidence(finding, "Meanwhile in %s: %s.",
+                     say_ranks(diagnosis, &state->ranks, state->calls->len, call->process),
+                     say_call(diagnosis, call));
+        shown++;
+    }
+}
+
+/* When one rank hangs or crashes, the others wait for it and are killed. They are not the cause. */
+void stopped_calls(struct diagnosis *diagnosis)
+{
+    const struct survey *survey = diagnosis->survey;
+    const GPtrArray *states = survey->open_states;
+    g_autofree enum verdict *verdicts = g_new(enum verdict, states->len);
+    enum verdict least_shown = KILLED;
+    for (guint i = 0; i < states->len; i++) {
+        verdicts[i] = judge(survey, longest_waiting(states->pdata[i]));
+        least_shown = MAX(least_shown, MIN(verdicts[i], BLOCKED));
+    }
+    for (guint i = 0; i < states->len; i++) {
+        struct open_state *state = states->pdata[i];
+        if (verdicts[i] < least_shown)
+            continue;
+        bool died = verdicts[i] == KILLED || verdicts[i] == CRASHED;
+        add_other_states(diagnosis,
+                         died ? died_in_call(diagnosis, state)
+                              : blocked_state(diagnosis, state, verdicts[i]),
+                         state);
+    }
+}
+
+/* Waits that ended */
+
+static void long_wait(struct diagnosis *diagnosis, struct incident *wait)
+{
+    const struct iotrail_event *call = wait->worst;
+    const struct iotrail_process *process = call->process;
+    bool gave_up = call->outcome != IOTRAIL_RETURNED;
+    if (!gave_up && wait->size < 10 * SECOND_NS &&
+        severity_of_cost(diagnosis, wait->size) == SEVERITY_INFO)
+        return;
+    bool was_fatal = gave_up && process->ending != IOTRAIL_ENDING_RUNNING &&
+                     (process->ending != IOTRAIL_ENDING_EXITED || process->ending_code);
+    const char *summary =
+        say(diagnosis, "%s waited%s%s", say_process(diagnosis, process), wait->size ? " " : "",
+            wait->size ? say_time(diagnosis, wait->size) : "");
+    struct finding *finding = blocked_call(diagnosis, was_fatal ? SEVERITY_ERROR : SEVERITY_WARNING,
+                                           summary, call, wait->size);
+    if (!gave_up)
+        add_evidence(finding, "The call succeeded in the end.");
+    else if (call->error && strerrorname_np(call->error))
+        add_evidence(finding, "The call failed with %s.", say_error(diagnosis, call->error));
+    else
+        add_evidence(finding, "The call was broken off.");
+    if (wait->calls > 1)
+        add_evidence(finding, "This is the longest of %s, in %s.",
+                     say_many(diagnosis, wait->calls, "such wait"),
+                     say_ranks(diagnosis, &wait->ranks, 1, process));
+}
+
+void long_waits(struct diagnosis *diagnosis)
+{
+    const struct tally *waits = &diagnosis->survey->incidents.waits;
+    for (size_t i = 0; i < waits->count; i++)
+        long_wait(diagnosis, waits->entries[i].value);
+}
