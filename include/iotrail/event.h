@@ -101,6 +101,7 @@ struct iotrail_event {
     const struct iotrail_event *parent;           /* also if filtered out; NULL if none or lost */
     uint64_t id, parent_id;                       /* from 1; 0 is no parent */
     int64_t start_ns, end_ns, offset, bytes, ret; /* all but the first may be IOTRAIL_NONE */
+    uint64_t stream; /* calls with the same one nest, and their times never fall */
     int tid, depth;
     int error; /* errno, or 0 */
     enum iotrail_outcome outcome;

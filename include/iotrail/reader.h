@@ -13,6 +13,8 @@ struct iotrail_cursor;
 
 /* On failure returns NULL, and sets `*error` to a line that the caller frees with free(). */
 struct iotrail_trace *iotrail_open(const char *path, char **error);
+/* Each of these needs an iotrail_close of its own. */
+struct iotrail_trace *iotrail_retain(struct iotrail_trace *trace);
 void iotrail_close(struct iotrail_trace *trace);
 
 struct iotrail_overview {
@@ -28,6 +30,9 @@ struct iotrail_overview {
 
 const struct iotrail_overview *iotrail_overview(const struct iotrail_trace *trace);
 
+/* How many calls all cursors have decoded so far. Any thread may ask. */
+uint64_t iotrail_progress(const struct iotrail_trace *trace);
+
 /* Lines that say what is missing from the trace and why; NULL past the last. Reading the calls may
  * find more. */
 const char *iotrail_problem(struct iotrail_trace *trace, size_t index);
@@ -42,9 +47,16 @@ struct iotrail_filter {
     bool only_open; /* calls that have not returned; most of a long trace is not even read */
 };
 
+/* Returns NULL, or a line that says what is wrong, which the caller frees with free(). */
+char *iotrail_check_filter(const struct iotrail_filter *filter);
+
 /* All calls that pass `filter`, which may be NULL, in the order in which they began. */
 struct iotrail_cursor *iotrail_read(struct iotrail_trace *trace,
                                     const struct iotrail_filter *filter);
+/* The same calls, one stream after another. This is faster, and its memory does not grow with the
+ * number of threads. */
+struct iotrail_cursor *iotrail_read_streams(struct iotrail_trace *trace,
+                                            const struct iotrail_filter *filter);
 /* NULL at the end. */
 const struct iotrail_event *iotrail_next(struct iotrail_cursor *cursor);
 void iotrail_cursor_close(struct iotrail_cursor *cursor);

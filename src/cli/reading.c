@@ -1,7 +1,6 @@
 #include "cli/reading.h"
 
-#include "base/glob.h"
-#include "base/list.h"
+#include "cli/watcher.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -54,26 +53,6 @@ static bool take_time(const char *option, const char *text, int64_t *ns)
     return false;
 }
 
-static bool check_layers(const char *patterns)
-{
-    const char *pattern;
-    size_t length;
-    while (list_next(&patterns, ',', &pattern, &length)) {
-        enum iotrail_layer layer = 0;
-        while (layer < IOTRAIL_LAYER_COUNT &&
-               !glob_matches(pattern, length, iotrail_layer_name(layer)))
-            layer++;
-        if (layer == IOTRAIL_LAYER_COUNT) {
-            complain(
-                "there is no layer '%.*s'; choose from posix, stdio, mpiio, mpi, hdf5, netcdf, "
-                "pnetcdf, user, syscall and ctf",
-                (int)length, pattern);
-            return false;
-        }
-    }
-    return true;
-}
-
 /* An option that is repeated means the same as one with commas. Like all options, it is kept. */
 static const char *joined(char **values)
 {
@@ -83,13 +62,6 @@ static const char *joined(char **values)
 
 static bool take_filter(struct iotrail_filter *filter)
 {
-    /* Paths in a trace are absolute, so a relative one may lie beneath any directory. */
-    for (char **path = given.paths; path && *path; path++) {
-        if (strchr(*path, '/') && **path != '/' && **path != '*') {
-            g_autofree char *relative = *path;
-            *path = g_strconcat("*/", relative + (g_str_has_prefix(relative, "./") ? 2 : 0), NULL);
-        }
-    }
     *filter = (struct iotrail_filter){
         .layers = joined(given.layers),
         .ops = joined(given.ops),
@@ -97,12 +69,12 @@ static bool take_filter(struct iotrail_filter *filter)
         .paths = (const char *const *)given.paths,
         .ranks = joined(given.ranks),
     };
-    if (filter->ranks && !ranks_are_valid(filter->ranks)) {
-        complain("--rank '%s' is not a list of ranks; write it as 0-3,8", filter->ranks);
+    g_autofree char *error = iotrail_check_filter(filter);
+    if (error) {
+        complain("%s", error);
         return false;
     }
-    if ((filter->layers && !check_layers(filter->layers)) ||
-        !take_time("--since", given.since, &filter->since_ns) ||
+    if (!take_time("--since", given.since, &filter->since_ns) ||
         !take_time("--until", given.until, &filter->until_ns))
         return false;
     if (given.until && filter->until_ns <= filter->since_ns) {
@@ -180,7 +152,12 @@ int reading_main(const struct command *command, const struct reading_command *re
     struct reading reading = {.output = output_to(stdout)};
     if (!parse(command, reader, &reading, argc, argv))
         return STATUS_USAGE;
-    int status = open_traces(&reading) ? reader->read(&reading) : STATUS_FAILED;
+    int status = STATUS_FAILED;
+    if (open_traces(&reading)) {
+        watcher_start(reading.traces, MAX_TRACES);
+        status = reader->read(&reading);
+        watcher_stop();
+    }
     int error = output_close(&reading.output);
     if (error && error != EPIPE) {
         complain("cannot write the output: %s", g_strerror(error));

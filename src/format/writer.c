@@ -4,22 +4,14 @@
 #include "format/facts.h"
 
 #include <errno.h>
-#include <glib/gstdio.h>
 #include <inttypes.h>
-
-static char *cannot_write(const char *directory, int error)
-{
-    if (error == ENOTEMPTY || error == EEXIST)
-        return g_strdup_printf("%s is not empty; remove it, or name another directory", directory);
-    return g_strdup_printf("cannot write to %s: %s; name another directory", directory,
-                           g_strerror(error));
-}
+#include <stdio.h>
 
 static void append_to(struct writer *writer, const char *name, const void *bytes, size_t length)
 {
     if (writer->error)
         return;
-    g_autofree char *path = g_build_filename(writer->unfinished, name, NULL);
+    g_autofree char *path = g_build_filename(writer->output->path, name, NULL);
     FILE *file = fopen(path, "ab");
     if (!file || fwrite(bytes, 1, length, file) != length)
         writer->error = errno;
@@ -38,29 +30,15 @@ static void process_free(void *pointer)
     g_free(pointer);
 }
 
-static int why_not_free(const char *path)
-{
-    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
-    if (!directory)
-        return errno == ENOENT ? 0 : errno;
-    return g_dir_read_name(directory) ? ENOTEMPTY : 0;
-}
-
 struct writer *writer_new(const char *directory, uint64_t resolution_ns, char **error)
 {
-    g_autofree char *destination = g_canonicalize_filename(directory, NULL);
-    g_autofree char *parent = g_path_get_dirname(destination);
-    g_autofree char *unfinished = g_strconcat(destination, ".unfinished-XXXXXX", NULL);
-    int why = why_not_free(destination);
-    if (why || g_mkdir_with_parents(parent, 0777) != 0 || !g_mkdtemp_full(unfinished, 0777)) {
-        *error = cannot_write(directory, why ? why : errno);
+    struct unfinished *output = unfinished_begin(directory, true, error);
+    if (!output)
         return NULL;
-    }
 
     struct writer *writer = g_new(struct writer, 1);
     *writer = (struct writer){
-        .destination = g_steal_pointer(&destination),
-        .unfinished = g_steal_pointer(&unfinished),
+        .output = output,
         .resolution_ns = resolution_ns,
         .run = g_random_int_range(1, INT32_MAX),
         .sites = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
@@ -87,33 +65,20 @@ static void writer_free(struct writer *writer)
     g_hash_table_unref(writer->streams);
     g_ptr_array_unref(writer->processes);
     g_ptr_array_unref(writer->idle_encoders);
-    g_free(writer->destination);
-    g_free(writer->unfinished);
     g_free(writer);
 }
 
 void writer_discard(struct writer *writer)
 {
     writer->error = ECANCELED;
-    close_streams(writer);
-    g_autoptr(GDir) directory = g_dir_open(writer->unfinished, 0, NULL);
-    for (const char *name; directory && (name = g_dir_read_name(directory));) {
-        g_autofree char *path = g_build_filename(writer->unfinished, name, NULL);
-        g_unlink(path);
-    }
-    g_rmdir(writer->unfinished);
-    writer_free(writer);
+    g_free(writer_finish(writer));
 }
 
 char *writer_finish(struct writer *writer)
 {
     close_streams(writer);
-    if (!writer->error && g_rename(writer->unfinished, writer->destination) == 0) {
-        writer_free(writer);
-        return NULL;
-    }
-    char *error = cannot_write(writer->destination, writer->error ? writer->error : errno);
-    writer_discard(writer);
+    char *error = unfinished_end(writer->output, writer->error ? g_strerror(writer->error) : NULL);
+    writer_free(writer);
     return error;
 }
 

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "format/encoder.h"
+#include "format/unfinished.h"
 #include "format/writer.h"
 
 #include <glib.h>
 
 struct writer {
-    char *destination, *unfinished;
+    struct unfinished *output;
     uint64_t resolution_ns;
     int64_t run;
     int error; /* errno of the first write that failed */

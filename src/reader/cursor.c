@@ -20,6 +20,7 @@ struct iotrail_cursor {
     struct iotrail_filter filter;
     size_t batch_bytes;
     bool first_was_given;
+    bool is_by_stream; /* all times count as equal */
     size_t count;
     struct source heap[];
 };
@@ -42,6 +43,12 @@ static void sift_down(struct iotrail_cursor *cursor, size_t at)
     }
 }
 
+static void make_heap(struct iotrail_cursor *cursor)
+{
+    for (size_t i = cursor->count / 2; i-- > 0;)
+        sift_down(cursor, i);
+}
+
 static struct iotrail_cursor *cursor_new(struct iotrail_trace *trace,
                                          const struct iotrail_filter *filter, void **streams,
                                          size_t count)
@@ -62,8 +69,7 @@ static struct iotrail_cursor *cursor_new(struct iotrail_trace *trace,
             .stream = stream,
         };
     }
-    for (size_t i = cursor->count / 2; i-- > 0;)
-        sift_down(cursor, i);
+    make_heap(cursor);
     return cursor;
 }
 
@@ -71,6 +77,18 @@ struct iotrail_cursor *iotrail_read(struct iotrail_trace *trace,
                                     const struct iotrail_filter *filter)
 {
     return cursor_new(trace, filter, trace->streams->pdata, trace->streams->len);
+}
+
+struct iotrail_cursor *iotrail_read_streams(struct iotrail_trace *trace,
+                                            const struct iotrail_filter *filter)
+{
+    struct iotrail_cursor *cursor = iotrail_read(trace, filter);
+    cursor->is_by_stream = true;
+    cursor->batch_bytes = LARGEST_BATCH;
+    for (size_t i = 0; i < cursor->count; i++)
+        cursor->heap[i].time = 0;
+    make_heap(cursor);
+    return cursor;
 }
 
 static void advance_first(struct iotrail_cursor *cursor)
@@ -81,6 +99,8 @@ static void advance_first(struct iotrail_cursor *cursor)
             walker_new(cursor->trace, first->stream, &cursor->filter, cursor->batch_bytes);
     first->event = walker_next(first->walker);
     if (likely(first->event)) {
+        if (cursor->is_by_stream)
+            return;
         first->time = first->event->start_ns;
     } else {
         walker_free(first->walker);

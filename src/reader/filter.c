@@ -3,7 +3,30 @@
 #include "base/glob.h"
 #include "base/list.h"
 
+#include <glib.h>
 #include <string.h>
+
+static bool names_a_layer(const char *pattern, size_t length)
+{
+    for (enum iotrail_layer layer = 0; layer < IOTRAIL_LAYER_COUNT; layer++)
+        if (glob_matches(pattern, length, iotrail_layer_name(layer)))
+            return true;
+    return false;
+}
+
+char *iotrail_check_filter(const struct iotrail_filter *filter)
+{
+    if (filter->ranks && !ranks_are_valid(filter->ranks))
+        return g_strdup_printf("'%s' is not a list of ranks; write it as 0-3,8", filter->ranks);
+    const char *pattern;
+    size_t length;
+    for (const char *rest = filter->layers; rest && list_next(&rest, ',', &pattern, &length);)
+        if (!names_a_layer(pattern, length))
+            return g_strdup_printf("there is no layer '%.*s'; choose from posix, stdio, mpiio, "
+                                   "mpi, hdf5, netcdf, pnetcdf, user, syscall and ctf",
+                                   (int)length, pattern);
+    return NULL;
+}
 
 bool filter_selects_process(const struct iotrail_filter *filter,
                             const struct iotrail_process *process)
@@ -31,10 +54,25 @@ bool filter_selects_function(const struct iotrail_filter *filter,
            any_matches(filter->functions, function->name);
 }
 
+/* Paths in a trace are absolute, so a relative pattern may lie beneath any directory. */
+static bool pattern_selects(const char *pattern, const char *path)
+{
+    if (g_str_has_prefix(pattern, "./"))
+        pattern += 2;
+    size_t length = strlen(pattern);
+    bool is_relative = strchr(pattern, '/') && *pattern != '/' && *pattern != '*';
+    while (!glob_selects_path(pattern, length, path)) {
+        if (!is_relative || !(path = strchr(path, '/')))
+            return false;
+        path++;
+    }
+    return true;
+}
+
 bool filter_selects_path(const struct iotrail_filter *filter, const char *path)
 {
     for (const char *const *pattern = filter->paths; *pattern; pattern++)
-        if (glob_selects_path(*pattern, strlen(*pattern), path))
+        if (pattern_selects(*pattern, path))
             return true;
     return false;
 }

@@ -54,8 +54,21 @@ struct iotrail_trace *iotrail_open(const char *path, char **error)
     return trace;
 }
 
+struct iotrail_trace *iotrail_retain(struct iotrail_trace *trace)
+{
+    trace->retainers++;
+    return trace;
+}
+
+uint64_t iotrail_progress(const struct iotrail_trace *trace)
+{
+    return trace->progress;
+}
+
 void iotrail_close(struct iotrail_trace *trace)
 {
+    if (trace->retainers--)
+        return;
     g_ptr_array_unref(trace->streams);
     g_ptr_array_unref(trace->processes);
     g_ptr_array_unref(trace->hosts);

@@ -63,6 +63,8 @@ struct iotrail_trace {
     GPtrArray *storage; /* of GBytes that chunks and facts point into */
     unsigned chunk_count;
     unsigned newer_version;
+    _Atomic unsigned retainers;
+    _Atomic uint64_t progress;
 
     GMutex lock; /* for what follows, which grows as cursors read */
     GPtrArray *problems;

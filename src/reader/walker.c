@@ -219,6 +219,7 @@ static void start_chunk(struct walker *walker, const struct chunk *chunk)
     walker->chunk = chunk;
     walker->call = chunk->span.first_call;
     walker->broken |= chunk->after_gap;
+    walker->trace->progress += chunk->span.calls;
     struct endings endings;
     if ((walker->broken && chunk->flags & CHUNK_CONTINUED) ||
         !decoder_start(walker->decoder, &chunk->span, chunk->columns, COLUMN_COUNT) ||
@@ -390,6 +391,7 @@ static struct iotrail_event *make_event(struct walker *walker, const struct site
     event->offset = size_in(record, function->offset_word);
     event->bytes = moved ? size_in(record, function->bytes_word) : IOTRAIL_NONE;
     event->ret = ended && record->word_count ? record->words[0] : IOTRAIL_NONE;
+    event->stream = stream->first_id;
     event->tid = walker->tid;
     event->depth = (int)depth;
     event->error = record->error;

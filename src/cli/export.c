@@ -1,0 +1,77 @@
+#include "cli/reading.h"
+#include "export/exporter.h"
+#include "format/unfinished.h"
+
+#define FORMATS "perfetto|otf2|parquet"
+
+static const struct exporter *const exporters[] = {
+    &perfetto_exporter,
+    &otf2_exporter,
+    &parquet_exporter,
+};
+
+static struct {
+    char *format, *output;
+} given;
+
+static const GOptionEntry options[] = {
+    {"to", 0, 0, G_OPTION_ARG_FILENAME, &given.format, "The format", FORMATS},
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &given.output,
+     "The file to write for Perfetto, and otherwise the directory to create", "OUT"},
+    G_OPTION_ENTRY_NULL,
+};
+
+static const struct exporter *chosen(void)
+{
+    for (size_t i = 0; i < COUNT_OF(exporters); i++)
+        if (g_strcmp0(given.format, exporters[i]->name) == 0)
+            return exporters[i];
+    return NULL;
+}
+
+static bool check(void)
+{
+    if (given.format && !chosen())
+        complain("cannot export to '%s'; choose one of " FORMATS, given.format);
+    else if (!given.format)
+        complain("no format was chosen; add --to " FORMATS);
+    else if (!given.output)
+        complain("no output was named; add -o OUT");
+    return chosen() && given.output;
+}
+
+static int write_export(struct reading *reading)
+{
+    const struct exporter *exporter = chosen();
+    g_autofree char *error = NULL;
+    struct unfinished *output = unfinished_begin(given.output, exporter->writes_directory, &error);
+    if (output) {
+        g_autofree char *failure = exporter->write(&(struct export_job){
+            .trace = reading->traces[0],
+            .filter = &reading->filter,
+            .path = output->path,
+        });
+        error = unfinished_end(output, failure);
+    }
+    if (error)
+        complain("%s", error);
+    return error ? STATUS_FAILED : STATUS_DONE;
+}
+
+static int export_main(const struct command *command, int argc, char **argv)
+{
+    static const struct reading_command reader = {
+        .options = options,
+        .trace_count = 1,
+        .check = check,
+        .read = write_export,
+    };
+    return reading_main(command, &reader, argc, argv);
+}
+
+const struct command export_command = {
+    .name = "export",
+    .operands = "TRACE --to FORMAT -o OUT",
+    .purpose = "Write the trace in another tool's format",
+    .main = export_main,
+};

@@ -1,0 +1,119 @@
+#include "cli/watcher.h"
+
+#include "format/unfinished.h"
+
+#include <glib.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdio_ext.h>
+#include <unistd.h>
+
+enum { PERIOD_NS = 250000000, QUIET_PERIODS = 4 };
+
+/* Wakes the thread to stop it. Its default action is to do nothing. */
+#define STOP SIGURG
+
+static struct {
+    struct iotrail_trace *const *traces;
+    size_t count;
+    _Atomic uint64_t expected, advanced;
+    _Atomic bool is_stopping;
+    sigset_t signals, old_mask;
+    pthread_t thread;
+    bool is_running;
+} watcher;
+
+void watcher_expect(uint64_t amount)
+{
+    watcher.expected += amount;
+}
+
+void watcher_advance(uint64_t amount)
+{
+    watcher.advanced += amount;
+}
+
+/* The line leaves the cursor at its start, so that whatever is printed next covers it. */
+static void show(const char *line)
+{
+    dprintf(STDERR_FILENO, "%s\033[K\r", line);
+}
+
+static bool show_progress(void)
+{
+    uint64_t done = watcher.advanced;
+    uint64_t all = watcher.expected;
+    for (size_t i = 0; i < watcher.count && watcher.traces[i]; i++) {
+        done += iotrail_progress(watcher.traces[i]);
+        all += iotrail_overview(watcher.traces[i])->calls;
+    }
+    if (!done || !all)
+        return false;
+    uint64_t pass = (done - 1) / all;
+    double percent = 100.0 * (double)(done - pass * all) / (double)all;
+    g_autofree char *line = pass ? g_strdup_printf("%3.0f%% of pass %d", percent, (int)pass + 1)
+                                 : g_strdup_printf("%3.0f%%", percent);
+    show(line);
+    return true;
+}
+
+/* Not once a pager or our own output is using the terminal. */
+static bool may_show(void)
+{
+    bool is_piped = isatty(STDOUT_FILENO) || lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0;
+    bool has_printed = __fbufsize(stdout) != 0;
+    return isatty(STDERR_FILENO) && tcgetpgrp(STDERR_FILENO) == getpgrp() &&
+           !(is_piped && has_printed);
+}
+
+static void *watch(void *unused)
+{
+    bool is_shown = false;
+    for (unsigned periods = 1; !watcher.is_stopping; periods++) {
+        int number = sigtimedwait(&watcher.signals, NULL, &(struct timespec){.tv_nsec = PERIOD_NS});
+        if (number < 0 && periods >= QUIET_PERIODS && may_show())
+            is_shown |= show_progress();
+        if (number > 0 && number != STOP) {
+            if (is_shown)
+                show("");
+            unfinished_remove_all();
+            pthread_sigmask(SIG_UNBLOCK, &watcher.signals, NULL);
+            raise(number);
+        }
+    }
+    if (is_shown && may_show())
+        show("");
+    return unused;
+}
+
+void watcher_start(struct iotrail_trace *const *traces, size_t count)
+{
+    static const int fatal[] = {SIGINT, SIGTERM, SIGHUP};
+    watcher.traces = traces;
+    watcher.count = count;
+    sigemptyset(&watcher.signals);
+    sigaddset(&watcher.signals, STOP);
+    for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++) {
+        struct sigaction action;
+        if (sigaction(fatal[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+            sigaddset(&watcher.signals, fatal[i]);
+    }
+    /* A file-size limit is then an error to report, like a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
+    pthread_sigmask(SIG_BLOCK, &watcher.signals, &watcher.old_mask);
+    watcher.is_running = pthread_create(&watcher.thread, NULL, watch, NULL) == 0;
+    if (!watcher.is_running)
+        pthread_sigmask(SIG_SETMASK, &watcher.old_mask, NULL);
+}
+
+void watcher_stop(void)
+{
+    if (!watcher.is_running)
+        return;
+    watcher.is_stopping = true;
+    pthread_kill(watcher.thread, STOP);
+    pthread_join(watcher.thread, NULL);
+    pthread_sigmask(SIG_SETMASK, &watcher.old_mask, NULL);
+    watcher.is_running = watcher.is_stopping = false;
+}

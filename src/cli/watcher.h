@@ -1,0 +1,13 @@
+/* A thread beside a command that may take long. It shows progress on a terminal, and after Ctrl-C
+ * it removes unfinished output before the command dies. */
+#pragma once
+
+#include <iotrail/reader.h>
+
+/* Call it before any other thread is made. Entries of `traces` may be NULL. */
+void watcher_start(struct iotrail_trace *const *traces, size_t count);
+void watcher_stop(void);
+
+/* For work that is not the reading of a trace. Any thread may call these. */
+void watcher_expect(uint64_t amount);
+void watcher_advance(uint64_t amount);

@@ -1,0 +1,22 @@
+/* Calls as beginnings and ends that nest strictly and never go back in time, one thread after
+ * another, which is what timeline formats want. */
+#pragma once
+
+#include <iotrail/reader.h>
+
+struct slice {
+    int64_t begin_ns, end_ns;
+    bool has_ended; /* else `end_ns` is the last sign of life of its process */
+    int64_t own[4]; /* for `begin` to tell `end` */
+};
+
+struct slice_visitor {
+    /* All slices have ended, and the next belong to this event's thread. */
+    void (*thread)(void *context, const struct iotrail_event *event);
+    /* Returns false to stop. */
+    bool (*begin)(void *context, const struct iotrail_event *event, struct slice *slice);
+    void (*end)(void *context, const struct slice *slice);
+};
+
+void visit_slices(struct iotrail_trace *trace, const struct iotrail_filter *filter,
+                  const struct slice_visitor *visitor, void *context);
