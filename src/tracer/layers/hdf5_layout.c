@@ -7,7 +7,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { H5P_DEFAULT = 0, H5D_CONTIGUOUS = 1, H5D_CHUNKED = 2, H5Z_FILTER_DEFLATE = 1 };
+enum { H5Z_FILTER_DEFLATE = 1 };
 
 /* Asking HDF5 for a name could make it load a plugin. */
 static void add_filter_name(struct text *text, int filter)
@@ -48,12 +48,11 @@ static void ask_filters(struct hdf5 *hdf5, struct hdf5_layout *layout, hid_t cre
     }
 }
 
-static void ask_layout(struct hdf5 *hdf5, struct hdf5_layout *layout, hid_t space, hid_t creation)
+static void ask_storage(struct hdf5 *hdf5, struct hdf5_layout *layout, hid_t creation)
 {
     int storage = creation == H5P_DEFAULT ? H5D_CONTIGUOUS : ASK(hdf5, H5Pget_layout, creation);
-    layout->rank = ASK(hdf5, H5Sget_simple_extent_dims, space, layout->dimensions, layout->limits);
     layout->storage = storage < 0 ? NO_VALUE : storage;
-    layout->chunk_rank = -1;
+    layout->rank = layout->chunk_rank = -1;
     layout->filters[0] = '\0';
     if (storage == H5D_CHUNKED) {
         layout->chunk_rank = ASK(hdf5, H5Pget_chunk, creation, HDF5_MAX_RANK, layout->chunk);
@@ -64,7 +63,8 @@ static void ask_layout(struct hdf5 *hdf5, struct hdf5_layout *layout, hid_t spac
 void hdf5_plan_layout(struct hdf5 *hdf5, struct hdf5_layout *layout, hid_t space, hid_t creation)
 {
     struct hdf5_printer printer = hdf5_silence(hdf5);
-    ask_layout(hdf5, layout, space, creation);
+    ask_storage(hdf5, layout, creation);
+    layout->rank = ASK(hdf5, H5Sget_simple_extent_dims, space, layout->dimensions, layout->limits);
     hdf5_restore(hdf5, printer);
 }
 
@@ -83,10 +83,15 @@ void hdf5_describe(const struct call *call, struct hdf5 *hdf5, hid_t id)
         return;
     struct hdf5_layout layout;
     struct hdf5_printer printer = hdf5_silence(hdf5);
-    hid_t space = ASK(hdf5, H5Dget_space, id), creation = ASK(hdf5, H5Dget_create_plist, id);
-    ask_layout(hdf5, &layout, space, creation);
-    hdf5_take_extent(hdf5, handle, space);
-    ASK(hdf5, H5Sclose, space);
+    hid_t creation = ASK(hdf5, H5Dget_create_plist, id);
+    ask_storage(hdf5, &layout, creation);
+    bool has_own_extent = layout.storage != NO_VALUE && layout.storage != H5D_VIRTUAL;
+    hid_t space = has_own_extent ? ASK(hdf5, H5Dget_space, id) : -1;
+    if (space >= 0) {
+        layout.rank = ASK(hdf5, H5Sget_simple_extent_dims, space, layout.dimensions, layout.limits);
+        hdf5_take_extent(hdf5, handle, space);
+        ASK(hdf5, H5Sclose, space);
+    }
     ASK(hdf5, H5Pclose, creation);
     hdf5_restore(hdf5, printer);
     record_dataset_layout(call, handle, &layout);

@@ -87,7 +87,7 @@ static int64_t refuse(void)
 void *hdf5_query(struct hdf5 *hdf5, enum function function)
 {
     void *real = library_function_in(&family, hdf5->library, function);
-    return likely(real) ? real : refuse;
+    return likely(real) ? real : (void *)refuse;
 }
 
 static void set_printer(struct hdf5 *hdf5, struct hdf5_printer printer)

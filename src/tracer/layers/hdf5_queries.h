@@ -10,10 +10,14 @@
 /* H5I_type_t has these in every version. */
 enum { H5I_FILE = 1, H5I_GROUP, H5I_DATATYPE, H5I_DATASPACE, H5I_DATASET };
 
+enum { H5P_DEFAULT = 0, H5D_CONTIGUOUS = 1, H5D_CHUNKED, H5D_VIRTUAL };
+
 /* For their types alone: nothing links to them. */
 hid_t H5Aget_space(hid_t attribute);
 ssize_t H5Aget_name(hid_t attribute, size_t size, char *name);
 int H5Dget_chunk_storage_size(hid_t dataset, const int64_t *offset, int64_t *bytes);
+int H5Dget_chunk_index_type(hid_t dataset, int *type);
+int64_t H5Dget_offset(hid_t dataset);
 hid_t H5Dget_create_plist(hid_t dataset);
 hid_t H5Dget_space(hid_t dataset);
 int H5Eauto_is_v2(hid_t stack, unsigned *is_v2);

@@ -185,6 +185,20 @@ int hdf5_rank_of_space(struct hdf5 *hdf5, hid_t space)
     return likely(selection) ? selection->rank : ask_dimensions(hdf5, space, NULL);
 }
 
+/* To find a virtual dataset's extent, HDF5 opens its sources and may enlarge it, beyond the buffer
+ * that the program has ready. The cheap tests come first. */
+static bool has_own_extent(struct hdf5 *hdf5, hid_t dataset)
+{
+    int index;
+    if (ASK(hdf5, H5Dget_offset, dataset) >= 0 ||
+        ASK(hdf5, H5Dget_chunk_index_type, dataset, &index) >= 0)
+        return true;
+    hid_t creation = ASK(hdf5, H5Dget_create_plist, dataset);
+    int storage = ASK(hdf5, H5Pget_layout, creation);
+    ASK(hdf5, H5Pclose, creation);
+    return storage >= 0 && storage != H5D_VIRTUAL;
+}
+
 const struct hdf5_selection *hdf5_extent_of(struct hdf5 *hdf5, hid_t id, struct hdf5_handle *handle,
                                             bool is_attribute)
 {
@@ -193,7 +207,11 @@ const struct hdf5_selection *hdf5_extent_of(struct hdf5 *hdf5, hid_t id, struct 
     if (likely(handle->selection && (is_attribute || handle->extent_era == hdf5->extent_era)))
         return handle->selection;
     struct hdf5_printer printer = hdf5_silence(hdf5);
-    hid_t space = is_attribute ? ASK(hdf5, H5Aget_space, id) : ASK(hdf5, H5Dget_space, id);
+    hid_t space = -1;
+    if (is_attribute)
+        space = ASK(hdf5, H5Aget_space, id);
+    else if (has_own_extent(hdf5, id))
+        space = ASK(hdf5, H5Dget_space, id);
     if (space >= 0) {
         hdf5_take_extent(hdf5, handle, space);
         ASK(hdf5, H5Sclose, space);

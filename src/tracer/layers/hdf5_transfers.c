@@ -4,7 +4,7 @@
 #include "tracer/layers/hdf5_names.h"
 #include "tracer/layers/hdf5_queries.h"
 
-enum { H5P_DEFAULT = 0, H5S_ALL = 0, H5S_PLIST = 2 };
+enum { H5S_ALL = 0, H5S_PLIST = 2 };
 enum { H5T_INTEGER = 0, H5T_FLOAT = 1, H5T_STRING = 3, H5T_SGN_NONE = 0, H5T_ORDER_BE = 1 };
 enum {
     H5FD_MPIO_COLLECTIVE = 1,
