@@ -12,7 +12,7 @@ static void append_quoted(GString *line, const char *word)
     static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_@%+=:,./-";
     bool is_printable = g_utf8_validate(word, -1, NULL);
     for (const char *at = word; is_printable && *at; at = g_utf8_next_char(at))
-        is_printable = !g_unichar_iscntrl(g_utf8_get_char(at));
+        is_printable = g_unichar_isprint(g_utf8_get_char(at));
     if (*word && !word[strspn(word, plain)]) {
         g_string_append(line, word);
     } else if (is_printable && strchr(word, '\'') && !strpbrk(word, "\"$`\\!")) {

@@ -1,8 +1,8 @@
 #include "analysis/summary.h"
 
+#include "analysis/activity.h"
 #include "analysis/job.h"
 #include "analysis/status.h"
-#include "analysis/usage.h"
 #include "model/file_pattern.h"
 
 #include <errno.h>
@@ -17,12 +17,12 @@ static char *start_text(const struct iotrail_overview *overview)
     return start && overview->process_count ? g_date_time_format_iso8601(start) : NULL;
 }
 
-static char *file_systems_text(const struct usage *usage)
+static char *file_systems_text(const struct activity *activity)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (size_t i = 0; i < usage->files.count; i++) {
-        struct file_usage *file = usage->files.entries[i].value;
+    for (size_t i = 0; i < activity->files.count; i++) {
+        struct file_activity *file = activity->files.entries[i].value;
         if (file->class != FILE_DATA || !file->file_system ||
             !g_hash_table_add(seen, &file->file_system))
             continue;
@@ -34,7 +34,7 @@ static char *file_systems_text(const struct usage *usage)
     return names->len > 1 ? g_strjoinv(", ", (char **)names->pdata) : NULL;
 }
 
-static struct table *job_table(struct iotrail_trace *trace, const struct usage *usage,
+static struct table *job_table(struct iotrail_trace *trace, const struct activity *activity,
                                const struct table *endings)
 {
     static const struct table_column columns[] = {
@@ -72,13 +72,13 @@ static struct table *job_table(struct iotrail_trace *trace, const struct usage *
     table_add_text(table, overview->process_count ? overview->processes[0]->host : NULL);
     table_give_text(table, start_text(overview));
     table_add_seconds(table, overview->duration_ns);
-    table_add_seconds(table, usage->io_ns);
-    table_add_seconds(table, usage->busiest_ns);
-    table_add_real(table, (double)usage->busiest_ns / (double)overview->duration_ns);
-    table_add_integer(table, usage->other_failures);
+    table_add_seconds(table, activity->io_ns);
+    table_add_seconds(table, activity->busiest_ns);
+    table_add_real(table, (double)activity->busiest_ns / (double)overview->duration_ns);
+    table_add_integer(table, activity->other_failures);
     table_add_integer(table, (int64_t)overview->calls);
     table_add_integer(table, (int64_t)overview->bytes_on_disk);
-    table_give_text(table, file_systems_text(usage));
+    table_give_text(table, file_systems_text(activity));
     /* The rest are named after the facts that they hold. */
     while (!table_rows(table))
         table_give_text(table, job_fact(trace, columns[table->cells->len].name));
@@ -87,9 +87,11 @@ static struct table *job_table(struct iotrail_trace *trace, const struct usage *
 
 /* Layers */
 
-static void add_layer(struct table *table, const struct usage *usage, enum iotrail_layer layer)
+static void add_layer(struct table *table, const struct activity *activity,
+                      enum iotrail_layer layer)
 {
-    const struct totals *others = usage->layers[false][layer], *data = usage->layers[true][layer];
+    const struct totals *others = activity->layers[false][layer],
+                        *data = activity->layers[true][layer];
     struct totals all = {0};
     for (int kind = 0; kind < KIND_COUNT; kind++) {
         totals_merge(&all, &others[kind]);
@@ -109,7 +111,7 @@ static void add_layer(struct table *table, const struct usage *usage, enum iotra
         table_add_real(table, totals_bandwidth(&data[kind]));
 }
 
-static struct table *layers_table(const struct usage *usage)
+static struct table *layers_table(const struct activity *activity)
 {
     static const struct table_column columns[] = {
         {"layer", UNIT_TEXT},
@@ -125,20 +127,20 @@ static struct table *layers_table(const struct usage *usage)
     for (int height = layer_height(IOTRAIL_LAYER_USER); height >= 0; height--)
         for (enum iotrail_layer layer = 0; layer < IOTRAIL_LAYER_COUNT; layer++)
             if (layer_height(layer) == height)
-                add_layer(table, usage, layer);
+                add_layer(table, activity, layer);
     return table;
 }
 
 /* Files */
 
-static int64_t traffic(const struct file_usage *file)
+static int64_t traffic(const struct file_activity *file)
 {
     return file->bytes[KIND_READ] + file->bytes[KIND_WRITE] + file->mapped_bytes;
 }
 
 static int compare_files(const void *a, const void *b)
 {
-    const struct file_usage *left = *(void *const *)a, *right = *(void *const *)b;
+    const struct file_activity *left = *(void *const *)a, *right = *(void *const *)b;
     if (traffic(left) != traffic(right))
         return COMPARE(traffic(right), traffic(left));
     if (left->calls != right->calls)
@@ -146,7 +148,7 @@ static int compare_files(const void *a, const void *b)
     return strverscmp(left->path, right->path);
 }
 
-static void add_file(struct table *table, struct file_usage *file, enum file_class class)
+static void add_file(struct table *table, struct file_activity *file, enum file_class class)
 {
     int64_t ranks = number_set_count(&file->ranks);
     table_add_text(table, file->path);
@@ -161,32 +163,32 @@ static void add_file(struct table *table, struct file_usage *file, enum file_cla
     table_add_integer(table, file->mapped_bytes);
 }
 
-static bool is_listed(const struct file_usage *file)
+static bool is_listed(const struct file_activity *file)
 {
     return file->class == FILE_DATA && file->files;
 }
 
-static struct table *files_table(const struct usage *usage, size_t top)
+static struct table *files_table(const struct activity *activity, size_t top)
 {
     size_t with_traffic = 0;
     int64_t calls = 0;
-    for (size_t i = 0; i < usage->files.count; i++) {
-        const struct file_usage *file = usage->files.entries[i].value;
+    for (size_t i = 0; i < activity->files.count; i++) {
+        const struct file_activity *file = activity->files.entries[i].value;
         with_traffic += is_listed(file) && traffic(file);
         calls += is_listed(file) ? file->calls : 0;
     }
 
-    struct tally groups = {.value_size = sizeof(struct file_usage)};
-    struct file_usage rest[FILE_CLASS_COUNT] = {0};
-    for (size_t i = 0; i < usage->files.count; i++) {
-        const struct file_usage *file = usage->files.entries[i].value;
-        struct file_usage *group = &rest[file->class];
+    struct tally groups = {.value_size = sizeof(struct file_activity)};
+    struct file_activity rest[FILE_CLASS_COUNT] = {0};
+    for (size_t i = 0; i < activity->files.count; i++) {
+        const struct file_activity *file = activity->files.entries[i].value;
+        struct file_activity *group = &rest[file->class];
         if (is_listed(file)) {
             bool has_own_row = traffic(file) && with_traffic <= top;
             group = tally_at(&groups, has_own_row ? i : file_pattern_key(file->path));
             file_label_add(&group->path, file->path);
         }
-        file_usage_merge(group, file);
+        file_activity_merge(group, file);
     }
 
     static const struct table_column columns[] = {
@@ -199,19 +201,19 @@ static struct table *files_table(const struct usage *usage, size_t top)
     struct table *table = table_new(columns, COUNT_OF(columns));
     g_autoptr(GPtrArray) sorted = tally_sorted(&groups, compare_files);
     for (guint i = 0; i < sorted->len; i++) {
-        struct file_usage *group = sorted->pdata[i];
+        struct file_activity *group = sorted->pdata[i];
         /* A directory that was looked at in passing deserves no row. */
         if (i < top && (traffic(group) || group->calls > calls / 10))
             add_file(table, group, FILE_DATA);
         else
-            file_usage_merge(&rest[FILE_DATA], group);
+            file_activity_merge(&rest[FILE_DATA], group);
     }
     for (enum file_class class = 0; class < FILE_CLASS_COUNT; class ++) {
         if (rest[class].files)
             add_file(table, &rest[class], class);
-        file_usage_clear(&rest[class]);
+        file_activity_clear(&rest[class]);
     }
-    tally_clear(&groups, file_usage_clear);
+    tally_clear(&groups, file_activity_clear);
     return table;
 }
 
@@ -228,14 +230,14 @@ static int compare_failures(const void *a, const void *b)
     return COMPARE(left->first_ns, right->first_ns);
 }
 
-static struct table *failures_table(const struct usage *usage)
+static struct table *failures_table(const struct activity *activity)
 {
     static const struct table_column columns[] = {
         {"layer", UNIT_TEXT},  {"func", UNIT_TEXT},       {"error", UNIT_TEXT},
         {"calls", UNIT_COUNT}, {"first_path", UNIT_TEXT},
     };
     struct table *table = table_new(columns, COUNT_OF(columns));
-    g_autoptr(GPtrArray) sorted = tally_sorted(&usage->failures, compare_failures);
+    g_autoptr(GPtrArray) sorted = tally_sorted(&activity->failures, compare_failures);
     for (guint i = 0; i < sorted->len; i++) {
         const struct failure *failure = sorted->pdata[i];
         table_add_text(table, failure->function->layer_name);
@@ -286,19 +288,19 @@ static struct table *problems_table(struct iotrail_trace *trace)
 struct summary summarize(struct iotrail_trace *trace, const struct iotrail_filter *filter,
                          size_t top_files)
 {
-    struct usage *usage = usage_gather(trace, filter);
+    struct activity *activity = activity_gather(trace, filter);
     struct table *endings = endings_table(trace, filter);
     struct summary summary = {{
-        [SUMMARY_JOB] = {"job", job_table(trace, usage, endings)},
+        [SUMMARY_JOB] = {"job", job_table(trace, activity, endings)},
         [SUMMARY_ENDINGS] = {"endings", endings},
-        [SUMMARY_LAYERS] = {"layers", layers_table(usage)},
-        [SUMMARY_FILES] = {"files", files_table(usage, top_files)},
-        [SUMMARY_FAILURES] = {"failures", failures_table(usage)},
+        [SUMMARY_LAYERS] = {"layers", layers_table(activity)},
+        [SUMMARY_FILES] = {"files", files_table(activity, top_files)},
+        [SUMMARY_FAILURES] = {"failures", failures_table(activity)},
         [SUMMARY_OPEN_CALLS] = {"open_calls",
-                                open_calls_table(trace, filter, usage->has_open_calls)},
+                                open_calls_table(trace, filter, activity->has_open_calls)},
         [SUMMARY_PROBLEMS] = {"problems", problems_table(trace)},
     }};
-    usage_free(usage);
+    activity_free(activity);
     return summary;
 }
 

@@ -139,7 +139,12 @@ static void put_failures(struct output *output, const struct table *failures,
                          const struct table *job)
 {
     const char *label = "Failed";
-    for (size_t row = 0; row < rows_shown(failures); row++) {
+    double rest = table_number(job, 0, "other_failures");
+    for (size_t row = 0; row < table_rows(failures); row++) {
+        if (row >= MOST_ROWS - 1) {
+            rest += table_number(failures, row, "calls");
+            continue;
+        }
         struct output line = {0};
         put_sentence(&line, "{calls call} of {func}", failures, row);
         if (table_text(failures, row, "error"))
@@ -148,14 +153,11 @@ static void put_failures(struct output *output, const struct table *failures,
                  table_text(failures, row, "first_path"));
         put_line(output, &label, &line);
     }
-    put_rest(output, failures, "`iotrail stats --by func,error --sort failed`");
-    if (*label == '\0' && table_number(job, 0, "other_failures") > 0) {
-        put_spaces(output, LABEL_WIDTH);
-        put_sentence(
-            output,
-            "and {other_failures call} on system and scratch files, or on child processes\n", job,
-            0);
-    }
+    g_autofree char *count = quantity_text(UNIT_COUNT, rest);
+    if (rest > 0 && table_rows(failures))
+        put_format(output,
+                   "%*sand %s more: see `iotrail stats --by class,func,error --sort failed`\n",
+                   LABEL_WIDTH, "", count);
 }
 
 static void put_open_calls(struct output *output, const struct table *open)
@@ -175,9 +177,11 @@ static void put_open_calls(struct output *output, const struct table *open)
     put_rest(output, open, "`iotrail status`");
 }
 
-static void put_problems(struct output *output, const struct table *problems)
+/* Each takes up to two lines. Standard error gets them all. */
+static size_t put_problems(struct output *output, const struct table *problems)
 {
     const char *label = "Missing";
+    size_t whole = 0;
     for (size_t row = 0; row < rows_shown(problems); row++) {
         const char *text = table_text(problems, row, "problem");
         const char *space = strlen(text) > TEXT_WIDTH ? memrchr(text, ' ', TEXT_WIDTH) : NULL;
@@ -185,34 +189,41 @@ static void put_problems(struct output *output, const struct table *problems)
         if (space) {
             put_printable(&line, text, (size_t)(space - text));
             put_line(output, &label, &line);
+            text = space + 1;
         }
-        text = space ? space + 1 : text;
         put_printable(&line, text, strlen(text));
+        whole += whole == row && line.at - line.start <= TEXT_WIDTH;
         put_line(output, &label, &line);
     }
     put_rest(output, problems, "standard error");
+    return whole;
 }
 
-static void put_fact(struct output *output, const char *label, const struct table *job,
+static void put_fact(struct output *output, const char *name, const struct table *job,
                      const char *column)
 {
     if (!table_text(job, 0, column))
         return;
-    put_format(output, "  %s: ", label);
-    put_elided(output, table_text(job, 0, column), SCREEN_WIDTH - 4 - (int)strlen(label));
+    put_format(output, "  %s: ", name);
+    put_elided(output, table_text(job, 0, column), SCREEN_WIDTH - 4 - (int)strlen(name));
     put_char(output, '\n');
 }
 
 static void put_bug_report(struct output *output, const struct table *job)
 {
+    struct output line = {0};
     put_string(output, "\nFor a bug report:\n");
-    put_fact(output, "iotrail", job, "tracer");
+    put_sentence(&line,
+                 "  iotrail: {tracer}, descriptor limit: {descriptor_limit}, "
+                 "file systems: {file_systems}",
+                 job, 0);
+    g_autofree char *text = output_take(&line);
+    put_shortened(output, text, SCREEN_WIDTH);
+    put_char(output, '\n');
     put_fact(output, "MPI", job, "mpi");
     put_fact(output, "HDF5", job, "hdf5");
     put_fact(output, "NetCDF", job, "netcdf");
     put_fact(output, "PnetCDF", job, "pnetcdf");
-    put_fact(output, "descriptor limit", job, "descriptor_limit");
-    put_fact(output, "file systems", job, "file_systems");
     /* The terminal wraps it, so that it can be copied as one line. */
     if (table_text(job, 0, "command")) {
         put_string(output, "  command: ");
@@ -236,11 +247,11 @@ size_t put_summary(struct output *output, const struct summary *summary)
     put_mappings(&notes, sections[SUMMARY_FILES].table);
     put_failures(&notes, sections[SUMMARY_FAILURES].table, sections[SUMMARY_JOB].table);
     put_open_calls(&notes, sections[SUMMARY_OPEN_CALLS].table);
-    put_problems(&notes, sections[SUMMARY_PROBLEMS].table);
+    size_t problems_shown = put_problems(&notes, sections[SUMMARY_PROBLEMS].table);
     g_autofree char *text = output_take(&notes);
     put_format(output, "%s%s", *text ? "\n" : "", text);
 
     if (table_text(sections[SUMMARY_JOB].table, 0, "started"))
         put_bug_report(output, sections[SUMMARY_JOB].table);
-    return rows_shown(sections[SUMMARY_PROBLEMS].table);
+    return problems_shown;
 }

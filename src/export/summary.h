@@ -3,7 +3,7 @@
 #include "analysis/summary.h"
 #include "export/output.h"
 
-/* On one screen, however large the job. Returns how many of the problems it had room for. */
+/* On one screen, however large the job. Returns how many of the problems it showed in full. */
 size_t put_summary(struct output *output, const struct summary *summary);
 
 /* Who a row of `endings` or `open_calls` is about, as in `ranks 0-3,8`; false if it has no ranks.

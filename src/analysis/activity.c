@@ -1,18 +1,18 @@
-#include "analysis/usage.h"
+#include "analysis/activity.h"
 
-static void *usage_new(void *context)
+static void *activity_new(void *context)
 {
     (void)context;
-    struct usage *usage = g_new0(struct usage, 1);
-    usage->files.value_size = sizeof(struct file_usage);
-    usage->failures.value_size = sizeof(struct failure);
-    return usage;
+    struct activity *activity = g_new0(struct activity, 1);
+    activity->files.value_size = sizeof(struct file_activity);
+    activity->failures.value_size = sizeof(struct failure);
+    return activity;
 }
 
-void file_usage_clear(void *file)
+void file_activity_clear(void *file)
 {
-    g_free(((struct file_usage *)file)->path);
-    number_set_clear(&((struct file_usage *)file)->ranks);
+    g_free(((struct file_activity *)file)->path);
+    number_set_clear(&((struct file_activity *)file)->ranks);
 }
 
 static void clear_failure(void *failure)
@@ -20,15 +20,15 @@ static void clear_failure(void *failure)
     g_free(((struct failure *)failure)->first_path);
 }
 
-void usage_free(struct usage *usage)
+void activity_free(struct activity *activity)
 {
-    tally_clear(&usage->files, file_usage_clear);
-    tally_clear(&usage->failures, clear_failure);
-    g_free(usage);
+    tally_clear(&activity->files, file_activity_clear);
+    tally_clear(&activity->failures, clear_failure);
+    g_free(activity);
 }
 
 /* Forgets what higher layers did, and says whether this height counts. */
-ALWAYS_INLINE bool descend(struct file_usage *file, int height)
+ALWAYS_INLINE bool descend(struct file_activity *file, int height)
 {
     if (unlikely(height < file->height)) {
         file->height = height;
@@ -37,7 +37,7 @@ ALWAYS_INLINE bool descend(struct file_usage *file, int height)
     return height == file->height;
 }
 
-void file_usage_merge(struct file_usage *into, const struct file_usage *from)
+void file_activity_merge(struct file_activity *into, const struct file_activity *from)
 {
     into->files += from->files;
     into->calls += from->calls;
@@ -50,10 +50,10 @@ void file_usage_merge(struct file_usage *into, const struct file_usage *from)
     number_set_merge(&into->ranks, &from->ranks);
 }
 
-static NEVER_INLINE struct file_usage *file_of(struct usage *usage,
-                                               const struct iotrail_event *call)
+static NEVER_INLINE struct file_activity *file_of(struct activity *activity,
+                                                  const struct iotrail_event *call)
 {
-    struct file_usage *file = tally_at(&usage->files, call->path->hash);
+    struct file_activity *file = tally_at(&activity->files, call->path->hash);
     if (!file->path) {
         file->path = g_strdup(call->path->text);
         file->class = file_class_of(file->path);
@@ -63,7 +63,7 @@ static NEVER_INLINE struct file_usage *file_of(struct usage *usage,
     return file;
 }
 
-ALWAYS_INLINE void add_to_file(struct file_usage *file, const struct iotrail_event *call,
+ALWAYS_INLINE void add_to_file(struct file_activity *file, const struct iotrail_event *call,
                                const struct traits *traits)
 {
     file->files |= call->outcome != IOTRAIL_FAILED;
@@ -82,10 +82,10 @@ ALWAYS_INLINE void add_to_file(struct file_usage *file, const struct iotrail_eve
     }
 }
 
-static NEVER_INLINE void add_failure(struct usage *usage, const struct failure *more)
+static NEVER_INLINE void add_failure(struct activity *activity, const struct failure *more)
 {
     struct failure *failure =
-        tally_at(&usage->failures, key_with(key_of_text(more->function->name), more->error));
+        tally_at(&activity->failures, key_with(key_of_text(more->function->name), more->error));
     int64_t calls = failure->calls + more->calls;
     if (!failure->calls || more->first_ns < failure->first_ns) {
         g_free(failure->first_path);
@@ -97,59 +97,59 @@ static NEVER_INLINE void add_failure(struct usage *usage, const struct failure *
 
 static void add_thread(void *state, struct iotrail_cursor *cursor)
 {
-    struct usage *usage = state;
+    struct activity *activity = state;
     struct traits_cache cache = {0};
-    struct file_usage *last_file = NULL;
+    struct file_activity *last_file = NULL;
     uint64_t last_hash = 0;
     int64_t io_ns = 0;
     for (const struct iotrail_event *call; (call = iotrail_next(cursor));) {
         const struct traits *traits = traits_of(&cache, call->function);
-        struct file_usage *file = NULL;
+        struct file_activity *file = NULL;
         if (likely(call->path)) {
             if (unlikely(!last_file || call->path->hash != last_hash)) {
-                last_file = file_of(usage, call);
+                last_file = file_of(activity, call);
                 last_hash = call->path->hash;
             }
             add_to_file(file = last_file, call, traits);
         }
         bool is_data = file && file->class == FILE_DATA;
-        totals_add(&usage->layers[is_data][call->function->layer][traits->kind], call, traits);
+        totals_add(&activity->layers[is_data][call->function->layer][traits->kind], call, traits);
         if (traits->kind != KIND_OTHER && !(call->enclosing_layers & IO_LAYERS))
             io_ns += call_ns(call);
 
         if (likely(call->outcome == IOTRAIL_RETURNED))
             continue;
-        usage->has_open_calls |= call->outcome == IOTRAIL_OPEN;
+        activity->has_open_calls |= call->outcome == IOTRAIL_OPEN;
         if (call->outcome != IOTRAIL_FAILED)
             continue;
         if ((file && !is_data) ||
             (traits->kind == KIND_OTHER && call->function->layer == IOTRAIL_LAYER_POSIX))
-            usage->other_failures++;
+            activity->other_failures++;
         else
-            add_failure(usage, &(struct failure){call->function, call->error, 1, call->start_ns,
-                                                 file ? file->path : NULL});
+            add_failure(activity, &(struct failure){call->function, call->error, 1, call->start_ns,
+                                                    file ? file->path : NULL});
     }
-    usage->io_ns += io_ns;
-    usage->busiest_ns = MAX(usage->busiest_ns, io_ns);
+    activity->io_ns += io_ns;
+    activity->busiest_ns = MAX(activity->busiest_ns, io_ns);
     g_free(cache.items);
 }
 
-static void merge_file(struct file_usage *into, struct file_usage *from)
+static void merge_file(struct file_activity *into, struct file_activity *from)
 {
     if (!into->path) {
         *into = *from;
-        *from = (struct file_usage){0};
+        *from = (struct file_activity){0};
         return;
     }
     descend(into, from->height);
     descend(from, into->height);
-    file_usage_merge(into, from);
+    file_activity_merge(into, from);
     into->files = MIN(into->files, 1);
 }
 
-static void merge_usage(void *context, void *state)
+static void merge_activity(void *context, void *state)
 {
-    struct usage **whole = context, *into = *whole, *from = state;
+    struct activity **whole = context, *into = *whole, *from = state;
     if (!into) {
         *whole = from;
         return;
@@ -168,13 +168,13 @@ static void merge_usage(void *context, void *state)
     into->io_ns += from->io_ns;
     into->busiest_ns = MAX(into->busiest_ns, from->busiest_ns);
     into->has_open_calls |= from->has_open_calls;
-    usage_free(from);
+    activity_free(from);
 }
 
-struct usage *usage_gather(struct iotrail_trace *trace, const struct iotrail_filter *filter)
+struct activity *activity_gather(struct iotrail_trace *trace, const struct iotrail_filter *filter)
 {
-    static const struct iotrail_reducer reducer = {usage_new, add_thread, merge_usage, false};
-    struct usage *usage = NULL;
-    iotrail_reduce(trace, filter, &reducer, &usage);
-    return usage;
+    static const struct iotrail_reducer reducer = {activity_new, add_thread, merge_activity, false};
+    struct activity *activity = NULL;
+    iotrail_reduce(trace, filter, &reducer, &activity);
+    return activity;
 }

@@ -9,7 +9,7 @@
 #include <iotrail/reader.h>
 
 /* At the lowest layer that used the file, so that no byte counts twice. */
-struct file_usage {
+struct file_activity {
     char *path;
     enum file_class class;
     int height;    /* of that layer */
@@ -21,8 +21,8 @@ struct file_usage {
     struct number_set ranks;
 };
 
-void file_usage_merge(struct file_usage *into, const struct file_usage *from);
-void file_usage_clear(void *file);
+void file_activity_merge(struct file_activity *into, const struct file_activity *from);
+void file_activity_clear(void *file);
 
 /* Of one function and errno, on the job's files or on none. */
 struct failure {
@@ -33,10 +33,10 @@ struct failure {
     char *first_path;
 };
 
-struct usage {
+struct activity {
     /* The first index is 1 for calls on the job's data files. */
     struct totals layers[2][IOTRAIL_LAYER_COUNT][KIND_COUNT];
-    struct tally files;     /* of struct file_usage */
+    struct tally files;     /* of struct file_activity */
     struct tally failures;  /* of struct failure */
     int64_t other_failures; /* on system and scratch files, and in starting or awaiting children */
     int64_t io_ns;          /* in I/O calls that are inside no other, added over threads */
@@ -44,5 +44,5 @@ struct usage {
     bool has_open_calls;
 };
 
-struct usage *usage_gather(struct iotrail_trace *trace, const struct iotrail_filter *filter);
-void usage_free(struct usage *usage);
+struct activity *activity_gather(struct iotrail_trace *trace, const struct iotrail_filter *filter);
+void activity_free(struct activity *activity);

@@ -1,0 +1,76 @@
+"""summary, on real programs. tests/unit/test_analysis.c checks its times."""
+
+import csv
+import io
+import resource
+
+from harness import PROGRAMS, PYTHON, build, openmpi, run, total, trace
+
+
+def data_files(summary):
+    return [row for row in summary["files"] if row["class"] == "data" and row["path"]]
+
+
+def test_numbered_files_fold_and_mappings_stand_apart(tmp_path):
+    recorded = trace(build("reading/parts.c"), 50, 4, 100)
+    summary = recorded.json("summary")
+    (parts,) = data_files(summary)
+    assert parts["path"] == f"{tmp_path}/part.#"
+    assert [parts[key] for key in ("files", "written", "read", "mapped")] == [50, 20000, 30, 8192]
+    (failure,) = summary["failures"]
+    assert (failure["error"], failure["first_path"]) == ("ENOENT", f"{tmp_path}/absent")
+    (job,) = summary["job"]
+    assert job["descriptor_limit"] == str(resource.getrlimit(resource.RLIMIT_NOFILE)[0])
+    assert job["file_systems"]
+    text = recorded.command("summary").stdout
+    assert "8 KiB in 1 mapping" in text
+    assert "exited with status 0: 1 process" in text
+
+
+def test_a_few_files_keep_their_names():
+    summary = trace(build("reading/parts.c"), 3, 4, 100).json("summary")
+    assert [row["path"][-6:] for row in data_files(summary)] == ["part.0", "part.1", "part.2"]
+
+
+def test_layers_equal_the_dump_and_system_files_fold():
+    recorded = trace(PYTHON, PROGRAMS / "reading/layers.py")
+    summary = recorded.json("summary")
+    for row in summary["layers"]:
+        assert row["calls"] == len(recorded.select(layer=row["layer"]))
+        assert row["read"] == total(recorded.select(layer=row["layer"], op="read"))
+        assert row["written"] == total(recorded.select(layer=row["layer"], op="write"))
+    assert (summary["layers"][0]["layer"], summary["layers"][0]["written"]) == ("hdf5", 80000)
+    grid = data_files(summary)[0]
+    assert grid["written"] == total(recorded.select("grid.h5", layer="posix", op="write"))
+    text = recorded.command("summary").stdout
+    assert "(system files)" in text
+    assert "numpy" not in text
+    assert f"HDF5: {summary['job'][0]['hdf5']}" in text
+
+
+def test_endings_are_grouped_with_the_rare_one_first():
+    script = '[ "$OMPI_COMM_WORLD_RANK" != 2 ] || sh -c "kill -SEGV \\$\\$"; true'
+    recorded = trace("sh", "-c", script, launcher=openmpi(4))
+    endings = [(row["ending"], row["ranks"]) for row in recorded.json("summary")["endings"]]
+    assert endings == [("killed by SIGSEGV", "2"), ("exited with status 0", "0-3")]
+    assert "4 ranks on 1 host" in recorded.command("summary").stdout
+
+
+def test_the_command_can_be_pasted():
+    words = ["printf", "[%s]", "a b", "it's", "$HOME 'x'", "", "back\\slash", "new\nline'", "é*"]
+    recorded = trace(*words)
+    command = recorded.command("summary").stdout.split("  command: ")[1]
+    assert run("bash", "-c", command).stdout == recorded.result.stdout
+
+
+def test_a_blind_spot_is_named():
+    recorded = trace(build("reading/parts.c", "-static"), 1, 4, 100)
+    assert "static" in recorded.command("summary").stdout.split("Missing")[1]
+
+
+def test_csv_has_the_cells_of_json():
+    recorded = trace(build("reading/parts.c"), 1, 4, 100)
+    rows = list(csv.DictReader(io.StringIO(recorded.command("summary", "--format", "csv").stdout)))
+    summary = recorded.json("summary")
+    assert len(rows) == sum(len(row) for table in summary.values() for row in table)
+    assert {"table": "files", "row": "0", "column": "written", "value": "400"} in rows
