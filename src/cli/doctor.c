@@ -3,6 +3,9 @@
 #include "cli/reading.h"
 #include "export/tables.h"
 
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 static char *fail_on;
 static enum severity failing_severity = SEVERITY_COUNT;
 
@@ -17,13 +20,23 @@ static bool check_options(void)
     return false;
 }
 
+/* Only a terminal's lines are broken, so that a script can search for a phrase. */
+static size_t line_width(void)
+{
+    enum { WIDEST = 100 };
+    struct winsize window;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col
+               ? MIN(window.ws_col, WIDEST)
+               : SIZE_MAX;
+}
+
 /* Breaks lines between words, and indents all but the first. */
 static void put_paragraph(struct output *output, const char *text, int column, int indent)
 {
-    enum { WIDTH = 100 };
+    size_t width = line_width();
     while (*text) {
         size_t gap = strspn(text, " "), length = strcspn(text + gap, " ");
-        if (column > indent && column + gap + length > WIDTH) {
+        if (column > indent && column + gap + length > width) {
             put_char(output, '\n');
             put_spaces(output, column = indent);
         } else {

@@ -18,7 +18,6 @@ struct finding *add_finding(struct diagnosis *diagnosis, const char *code, enum 
         .seconds = NAN,
     };
     va_end(arguments);
-    finding->summary[0] = g_ascii_toupper(finding->summary[0]);
     g_ptr_array_add(diagnosis->findings, finding);
     return finding;
 }

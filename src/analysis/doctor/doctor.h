@@ -18,7 +18,7 @@ const char *severity_name(enum severity severity);
 struct finding {
     const char *code; /* with `path`, the finding's identity from one run to the next */
     enum severity severity;
-    char *summary;     /* one sentence */
+    char *summary;     /* one line, in the manner of a compiler's message */
     GString *evidence; /* facts, with a newline between them */
     GString *advice;
     double seconds; /* that it cost the process that it cost most; NAN if that is not known */

@@ -10,7 +10,8 @@ const char *say_files(struct diagnosis *diagnosis, const struct file_group *file
     if (files->label && files->files <= 1)
         return files->label;
     const char *count = say_many(diagnosis, files->files, "file");
-    return files->label ? say(diagnosis, "%s %s", count, files->label) : count;
+    return files->label ? say(diagnosis, "%s %s", count, files->label)
+                        : say(diagnosis, "the job's %s", count);
 }
 
 bool is_remote(const struct file_group *files)
@@ -28,8 +29,8 @@ static void add_cost(struct diagnosis *diagnosis, struct finding *finding,
     if (measure->processes > 1)
         who = say(diagnosis, "%s, the slowest of %s", who,
                   say_many(diagnosis, measure->processes, "process"));
-    /* A log without durations has none to show. */
-    if (!measure->slowest.ns) {
+    /* A log may have no durations, and that of a few failures says nothing. */
+    if (!measure->slowest.ns || (measure->calls < 10 && measure->slowest.ns < SECOND_NS / 1000)) {
         add_evidence(finding, "Made by %s.",
                      measure->processes > 1 ? say_many(diagnosis, measure->processes, "process")
                                             : who);
@@ -45,6 +46,31 @@ static void add_cost(struct diagnosis *diagnosis, struct finding *finding,
                      who);
 }
 
+/* For a finding about all files, names those with the most of its calls. */
+static void add_main_files(struct diagnosis *diagnosis, struct finding *finding,
+                           const struct file_group *all, const struct measure *measure)
+{
+    const struct tally *groups = &diagnosis->survey->usage.groups;
+    enum measured what = 0;
+    while (what < MEASURED_COUNT && all->measures[what] != measure)
+        what++;
+    const struct file_group *most = NULL;
+    uint64_t calls = 0;
+    for (size_t i = 0; i < groups->count && what < MEASURED_COUNT; i++) {
+        const struct file_group *files = groups->entries[i].value;
+        uint64_t own = files->class == FILE_DATA ? measure_of(files, what)->calls : 0;
+        if (own > calls || (most && own == calls && strcmp(files->label, most->label) < 0)) {
+            most = files;
+            calls = own;
+        }
+    }
+    if (!most)
+        return;
+    add_evidence(finding, "The most, %s, were on %s.", say_count(diagnosis, calls),
+                 say_files(diagnosis, most));
+    finding->example_path = g_strdup(most->example);
+}
+
 struct finding *add_file_finding(struct diagnosis *diagnosis, const char *code,
                                  const struct file_group *files, const struct measure *measure,
                                  const char *summary)
@@ -56,8 +82,8 @@ struct finding *add_file_finding(struct diagnosis *diagnosis, const char *code,
     add_evidence(finding, "%s: %s.", measure->calls > 1 ? "A typical call" : "The call",
                  say_origin(diagnosis, &measure->origin));
     add_cost(diagnosis, finding, measure);
-    if (!files->label && files->example)
-        add_evidence(finding, "One of the files is %s.", files->example);
+    if (!files->label)
+        add_main_files(diagnosis, finding, files, measure);
     else if (is_remote(files))
         add_evidence(finding, "The file system is %s.", file_system_name(files->file_system));
     return finding;

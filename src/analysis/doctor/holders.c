@@ -62,8 +62,9 @@ static void consider(void *context, const struct held_lock *held, int64_t time_n
             !locks_exclude(&held->lock, &search->wanted[i]))
             continue;
         /* A holder that was killed with the job never let go. One that exited did. */
-        bool never = search->is_at_end && (search->process->ending != IOTRAIL_ENDING_EXITED ||
-                                           time_ns >= call->process->end_ns);
+        bool never = search->is_at_end &&
+                     (search->process->ending != IOTRAIL_ENDING_EXITED ||
+                      (call->outcome == IOTRAIL_OPEN && time_ns >= call->process->end_ns));
         struct lock_wait found = {call, search->process, *held, never ? IOTRAIL_NONE : time_ns};
         /* A waiter may be killed first, and the holder then goes on. */
         if (explains(&found) || (call->outcome == IOTRAIL_OPEN && time_ns > call->process->end_ns &&

@@ -214,7 +214,7 @@ static void add_transfer(struct process_usage *gathered, struct file_use *file,
     enum direction way = function->op == IOTRAIL_OP_WRITE ? WRITING : READING;
     if (likely(function->layer == IOTRAIL_LAYER_POSIX))
         add_posix_transfer(gathered, file, way, sample, roles->copies ? IOTRAIL_NONE : request);
-    else if (function->layer == IOTRAIL_LAYER_STDIO)
+    else if (function->layer == IOTRAIL_LAYER_STDIO && sample->bytes)
         count(file->group, STDIO_TRANSFERS + way, sample);
     else if (is_in_layers(function, LIBRARY_LAYERS))
         add_library_transfer(file, way, sample, roles);
@@ -266,6 +266,8 @@ static void add_failed_lookup(struct process_usage *gathered, const struct sampl
     struct missing_names *names = tally_at(missing, key);
     if (!names->calls++)
         names->example = g_strdup(path);
+    else if (!names->vary)
+        names->vary = strcmp(path, names->example) != 0;
 }
 
 /* Programs meet many errors by design. These mean that data did not reach or leave the storage. */
@@ -278,7 +280,8 @@ static bool loses_data(const struct iotrail_event *event, const struct roles *ro
         return is_transfer(function);
     if (error == ENOSPC || error == EDQUOT || error == EFBIG)
         return is_transfer(function) || function->op == IOTRAIL_OP_SYNC ||
-               (roles->purpose != PURPOSE_OTHER && roles->purpose != PURPOSE_POLL);
+               roles->purpose == PURPOSE_METADATA || roles->purpose == PURPOSE_FLUSH ||
+               roles->purpose == PURPOSE_ALLOCATE;
     if (class == FILE_SYSTEM)
         return false;
     if (is_transfer(function))
@@ -321,6 +324,8 @@ void process_usage_add(struct process_usage *gathered, const struct iotrail_even
         count(group, SYNCS, &sample);
     else if (function->op == IOTRAIL_OP_LOCK)
         add_lock(gathered, group, &sample);
+    else if (function->layer == IOTRAIL_LAYER_STDIO && roles->purpose == PURPOSE_CONTROL)
+        group->sets_buffer = true;
 }
 
 /* The end of the process */
@@ -359,7 +364,7 @@ void process_usage_end(struct process_usage *gathered)
     for (size_t i = 0; i < gathered->groups.count; i++) {
         struct file_group *group = gathered->groups.entries[i].value;
         struct file_group nameless = *group;
-        nameless.label = NULL;
+        nameless.label = nameless.example = NULL;
         if (group->class == FILE_DATA)
             file_group_merge(&own_files, &nameless);
         close_group(tally_at(&usage->groups, gathered->groups.entries[i].key), group, process);

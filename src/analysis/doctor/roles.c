@@ -1,19 +1,18 @@
 #include "analysis/doctor/roles.h"
 
-#include <string.h>
-
 static enum purpose purpose_of(const struct iotrail_function *function)
 {
     static const char *const metadata_ops[] = {
         "open",  "close", "stat",  "rename", "unlink", "truncate", "access", "statfs",  "readlink",
         "mkdir", "rmdir", "chmod", "chown",  "utime",  "link",     "mknod",  "readdir", NULL};
-    if (strcmp(function->op_name, "poll") == 0)
-        return PURPOSE_POLL;
-    if (g_strv_contains(metadata_ops, function->op_name))
-        return PURPOSE_METADATA;
-    if (strcmp(function->op_name, "flush") == 0)
-        return PURPOSE_FLUSH;
-    return strcmp(function->op_name, "allocate") == 0 ? PURPOSE_ALLOCATE : PURPOSE_OTHER;
+    static const char *const ops[] = {[PURPOSE_FLUSH] = "flush",
+                                      [PURPOSE_ALLOCATE] = "allocate",
+                                      [PURPOSE_CONTROL] = "control",
+                                      [PURPOSE_POLL] = "poll"};
+    for (enum purpose purpose = 0; purpose < COUNT_OF(ops); purpose++)
+        if (g_strcmp0(function->op_name, ops[purpose]) == 0)
+            return purpose;
+    return g_strv_contains(metadata_ops, function->op_name) ? PURPOSE_METADATA : PURPOSE_OTHER;
 }
 
 const struct roles *roles_find(struct role_cache *cache, const struct iotrail_function *function)

@@ -13,6 +13,7 @@ enum purpose {
     PURPOSE_METADATA, /* asks about or changes names and attributes of files */
     PURPOSE_FLUSH,    /* passes buffered data down */
     PURPOSE_ALLOCATE,
+    PURPOSE_CONTROL,
     PURPOSE_POLL, /* asks whether something is so */
 };
 

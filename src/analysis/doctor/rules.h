@@ -42,7 +42,7 @@ enum { MANY_CALLS = 1000 };
 
 /* `read` or `write`. */
 const char *verb_of(enum direction way);
-/* `out.h5`, `64 files out.#.h5` or `300 files`. */
+/* `out.h5`, `64 files out.#.h5` or `the job's 300 files`. */
 const char *say_files(struct diagnosis *diagnosis, const struct file_group *files);
 
 /* A finding about the calls of `measure`: they are its cost, which sets its severity, and its first

@@ -19,7 +19,7 @@ void straggler(struct diagnosis *diagnosis, const struct file_group *files, enum
         return;
     struct finding *finding = add_file_finding(
         diagnosis, "straggler", files, all,
-        say(diagnosis, "To %s its share of %s, %s took %s, and the others %s on average",
+        say(diagnosis, "to %s its share of %s, %s took %s, and the others %s on average",
             verb_of(way), say_files(diagnosis, files), say_process(diagnosis, slowest->process),
             say_time(diagnosis, slowest->ns), say_time(diagnosis, their_ns)));
     scale_cost(diagnosis, finding, (double)lost_ns / (double)slowest->ns);
@@ -49,7 +49,7 @@ static void imbalance_of(struct diagnosis *diagnosis, enum direction way)
         return;
     struct finding *finding = add_file_finding(
         diagnosis, "imbalance", files, all,
-        say(diagnosis, "Of %s, %s %ss %s of the data", say_many(diagnosis, others + 1, "rank"),
+        say(diagnosis, "of %s, %s %ss %s of the data", say_many(diagnosis, others + 1, "rank"),
             say_process(diagnosis, largest->process), verb_of(way),
             say_share(diagnosis, (double)largest->bytes, (double)all->bytes)));
     scale_cost(diagnosis, finding,

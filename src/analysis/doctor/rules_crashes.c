@@ -84,7 +84,7 @@ static void oversized_transfer(struct diagnosis *diagnosis, struct incident *inc
     const struct iotrail_event *call = incident->worst;
     struct finding *finding =
         add_finding(diagnosis, "oversized-transfer", severities[incident->grade],
-                    "A single %s was given %s, which is beyond what a 32-bit count holds (2 GiB)",
+                    "a single %s was given %s, which is beyond what a 32-bit count holds (2 GiB)",
                     say_call(diagnosis, call), say_bytes(diagnosis, (uint64_t)incident->size));
     add_call_stack(diagnosis, finding, call);
     if (incident->grade >= BROKE_OUTSIDE_MPI)

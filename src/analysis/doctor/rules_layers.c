@@ -179,7 +179,7 @@ void read_modify_write(struct diagnosis *diagnosis, const struct file_group *fil
         return;
     struct finding *finding =
         add_file_finding(diagnosis, "read-modify-write", files, reads,
-                         say(diagnosis, "Writing %s to %s made the library read %s first",
+                         say(diagnosis, "writing %s to %s made the library read %s first",
                              say_bytes(diagnosis, asked->bytes), say_files(diagnosis, files),
                              say_bytes(diagnosis, reads->bytes)));
     add_evidence(finding, "%s were made inside writes, to keep the bytes around the new ones.",

@@ -16,10 +16,10 @@ void reopening(struct diagnosis *diagnosis, const struct file_group *files)
     /* Closing is part of the price. */
     struct measure cost = *metadata;
     cost.origin = opens->origin;
-    struct finding *finding = add_file_finding(diagnosis, "reopening", files, &cost,
-                                               say(diagnosis, "The job made %s of %s",
-                                                   say_many(diagnosis, opens->calls, "opening"),
-                                                   say_files(diagnosis, files)));
+    struct finding *finding = add_file_finding(
+        diagnosis, "reopening", files, &cost,
+        say(diagnosis, "%s %s opened %s", say_files(diagnosis, files),
+            files->files > 1 ? "were" : "was", say_many(diagnosis, opens->calls, "time")));
     add_evidence(finding, "A process opened the same file %s times on average.",
                  say_count(diagnosis, opens->calls / files->uses));
     add_advice(finding, "Open it once, before the loop, and keep it open. If others must see the "
@@ -57,7 +57,7 @@ void lock_contention(struct diagnosis *diagnosis, const struct file_group *files
         return;
     struct finding *finding =
         add_file_finding(diagnosis, "lock-contention", files, locks,
-                         say(diagnosis, "Processes keep each other waiting for locks on %s",
+                         say(diagnosis, "processes keep each other waiting for locks on %s",
                              say_files(diagnosis, files)));
     add_evidence(finding, "%s asked for %s; %s were refused.",
                  say_many(diagnosis, locks->processes, "process"),
@@ -85,7 +85,7 @@ void metadata_time(struct diagnosis *diagnosis, const struct file_group *files)
         return;
     struct finding *finding = add_file_finding(
         diagnosis, "metadata-time", files, metadata,
-        say(diagnosis, "Opening, closing and examining %s took longer than the reads and writes",
+        say(diagnosis, "opening, closing and examining %s took longer than the reads and writes",
             say_files(diagnosis, files)));
     add_evidence(
         finding, "Over all processes, %s took %s, and %s took %s.",
@@ -130,10 +130,14 @@ void failed_lookups(struct diagnosis *diagnosis)
     g_ptr_array_sort(places, most_missed_first);
     for (guint i = 0; i < MIN(places->len, SHOWN); i++) {
         const struct missing_names *names = places->pdata[i];
-        add_evidence(finding, "%s asked for %s or a name beside it.",
-                     say_count(diagnosis, names->calls), names->example);
+        add_evidence(finding, "%s asked for %s%s.", say_count(diagnosis, names->calls),
+                     names->example, names->vary ? " or a name beside it" : "");
     }
-    add_advice(finding, "Each goes to the file system's server. Shorten the search paths (PATH, "
-                        "PYTHONPATH, LD_LIBRARY_PATH), remember what was not found, or run from a "
-                        "container image or the node's own storage.");
+    if (places->len && !((const struct missing_names *)places->pdata[0])->vary)
+        add_advice(finding, "Remember that the file is missing; if it is being waited for, let one "
+                            "rank look, and less often.");
+    else
+        add_advice(finding, "On a shared file system each one goes to the server. Shorten the "
+                            "search paths (PATH, PYTHONPATH, LD_LIBRARY_PATH), or run from a "
+                            "container image or the node's own storage.");
 }

@@ -120,12 +120,12 @@ void misaligned_requests(struct diagnosis *diagnosis, const struct file_group *f
 
 void bulk_stdio(struct diagnosis *diagnosis, const struct file_group *files, enum direction way)
 {
-    enum { BULK = 16 << 20 };
+    enum { BULK = 16 << 20, LARGE = 64 << 10 };
     const struct measure *stdio = measure_of(files, STDIO_TRANSFERS + way);
     const struct measure *posix = measure_of(&diagnosis->survey->usage.own_files, TRANSFERS + way);
     /* A large request goes past the stream's buffer. */
     if (stdio->bytes < BULK || stdio->bytes * 10 <= stdio->bytes + posix->bytes ||
-        mean_bytes(stdio) >= SMALL_REQUEST)
+        mean_bytes(stdio) >= LARGE || files->sets_buffer)
         return;
     struct finding *finding = add_file_finding(
         diagnosis, way == WRITING ? "stdio-writes" : "stdio-reads", files, stdio,

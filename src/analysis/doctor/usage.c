@@ -35,6 +35,7 @@ void file_group_merge(struct file_group *into, const struct file_group *from)
     into->file_system = MAX(into->file_system, from->file_system);
     into->block_size = MAX(into->block_size, from->block_size);
     into->fallback_causes |= from->fallback_causes;
+    into->sets_buffer |= from->sets_buffer;
     into->uses += from->uses;
     into->rereads_by_one += from->rereads_by_one;
 }
@@ -102,6 +103,7 @@ void usage_merge(struct usage *into, struct usage *from)
         const struct missing_names *more = from->missing.entries[i].value;
         struct missing_names *names = tally_at(&into->missing, from->missing.entries[i].key);
         names->calls += more->calls;
+        names->vary |= more->vary || (names->example && strcmp(names->example, more->example) != 0);
         keep_example(&names->example, more->example);
     }
     file_group_merge(&into->own_files, &from->own_files);

@@ -49,6 +49,7 @@ struct file_group {
     int64_t file_system, block_size; /* 0 if not known */
     struct measure *measures[MEASURED_COUNT];
     uint64_t fallback_causes;
+    bool sets_buffer;        /* of a stream */
     uint64_t uses;           /* of one file by one process */
     uint64_t rereads_by_one; /* bytes that a process read and had read before */
 
@@ -92,6 +93,7 @@ struct usage {
 
 struct missing_names {
     char *example;
+    bool vary; /* from the example */
     uint64_t calls;
 };
 
