@@ -22,6 +22,11 @@ bool is_remote(const struct file_group *files)
     return name && g_strv_contains(remote, name);
 }
 
+bool is_plain_tool(const struct diagnosis *diagnosis, const struct file_group *files)
+{
+    return diagnosis->survey->overview->job_size < 2 && !is_remote(files);
+}
+
 static void add_cost(struct diagnosis *diagnosis, struct finding *finding,
                      const struct measure *measure)
 {

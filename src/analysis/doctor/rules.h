@@ -56,6 +56,8 @@ void scale_cost(struct diagnosis *diagnosis, struct finding *finding, double sha
 
 /* Whether the files are on storage that other hosts share. */
 bool is_remote(const struct file_group *files);
+/* Whether it is no parallel job and the files are local, so that the page cache forgives most. */
+bool is_plain_tool(const struct diagnosis *diagnosis, const struct file_group *files);
 
 static inline uint64_t mean_bytes(const struct measure *measure)
 {

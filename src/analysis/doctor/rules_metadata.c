@@ -94,7 +94,7 @@ void metadata_time(struct diagnosis *diagnosis, const struct file_group *files)
                  "transfer"),
         say_time(diagnosis, data_ns));
     /* For a tool such as tar or find, it is the work itself. */
-    if (!is_remote(files) && diagnosis->survey->overview->job_size < 2)
+    if (is_plain_tool(diagnosis, files))
         finding->severity = SEVERITY_INFO;
     add_advice(finding, "Use fewer, larger files, and keep them open. Let one rank examine files "
                         "and tell the others, and keep temporary files on the node's own storage.");

@@ -49,6 +49,9 @@ void small_requests(struct diagnosis *diagnosis, const struct file_group *files,
     if (small->calls < MANY_CALLS || small->calls * 10 <= all->calls ||
         small->calls < CALLS_PER_OPENING * openings)
         return;
+    if (mean_bytes(small) >= 2 * PAGE && is_plain_tool(diagnosis, files) &&
+        !is_in_layers(small->origin.outer.function, LIBRARY_LAYERS))
+        return;
     struct finding *finding = add_file_finding(
         diagnosis, way == WRITING ? "small-writes" : "small-reads", files, small,
         say(diagnosis, "%s small %ss, of %s on average, on %s", say_count(diagnosis, small->calls),
@@ -93,8 +96,10 @@ void misaligned_requests(struct diagnosis *diagnosis, const struct file_group *f
     if (misaligned->calls < MANY_CALLS / 10 || misaligned->calls * 10 <= all->calls ||
         !files->label)
         return;
-    /* One process that streams through a file loses nothing by it. */
-    if (!files->shared_files && !is_remote(files) && misaligned->calls < MANY_CALLS)
+    /* There, it is worth a word only if a shift is all that is needed. */
+    if (is_plain_tool(diagnosis, files) &&
+        (misaligned->calls < MANY_CALLS ||
+         misaligned->bytes % ((uint64_t)files->block_size * misaligned->calls)))
         return;
     struct finding *finding = add_file_finding(
         diagnosis, way == WRITING ? "misaligned-writes" : "misaligned-reads", files, misaligned,
@@ -132,7 +137,7 @@ void bulk_stdio(struct diagnosis *diagnosis, const struct file_group *files, enu
         say(diagnosis, "%s went through stdio, %s at a time, %s %s",
             say_bytes(diagnosis, stdio->bytes), say_bytes(diagnosis, mean_bytes(stdio)),
             way == WRITING ? "to" : "from", say_files(diagnosis, files)));
-    if (!is_remote(files) && diagnosis->survey->overview->job_size < 2)
+    if (is_plain_tool(diagnosis, files))
         finding->severity = SEVERITY_INFO;
     add_advice(finding,
                "By default a stream reaches the file system one block at a time. Give it a buffer "

@@ -1,0 +1,172 @@
+"""doctor's rules on programs without MPI, and the command itself."""
+
+import csv
+import io
+import os
+import pty
+
+import pytest
+
+from harness import IOTRAIL, PYTHON, build, run, trace
+
+FIELDS = ["code", "severity", "seconds", "summary", "evidence", "advice"]
+FIELDS += ["path", "example_path", "object", "layer"]
+
+
+def slow_storage():
+    return build("doctor/slow_storage.c", "-shared", "-fPIC")
+
+
+def text_of(finding):
+    return "\n".join(finding[field] for field in ("summary", "evidence", "advice"))
+
+
+def only(findings, code):
+    (finding,) = [finding for finding in findings if finding["code"] == code]
+    return finding
+
+
+def codes(findings):
+    return {finding["code"] for finding in findings}
+
+
+def with_limit(descriptors, *command):
+    return ["sh", "-c", f'ulimit -n {descriptors} && exec "$@"', "sh", *command]
+
+
+def traced(mode, health="sick", directory=None):
+    directory = directory or health
+    os.mkdir(directory)
+    program = build("doctor/posix.c", "-Wl,--no-as-needed", slow_storage())
+    result = trace(*with_limit(128, program, mode, health), cwd=directory, status=None)
+    assert "check failed" not in result.result.stderr
+    return result
+
+
+# A mode of the program, the code that it raises, and what that finding says.
+RULES = [
+    ("small_writes", "small-writes", "4,096 small writes, of 256 B", "pwrite from put at posix.c:"),
+    ("small_reads", "small-reads", "4,096 small reads, of 256 B", "/sick/data"),
+    ("small_writes_everywhere", "small-writes", "2,600 small writes", "The most, 100, were on"),
+    ("random_writes", "random-writes", "2,038 of 4,096"),
+    ("random_reads", "random-reads", "2,038 of 4,096"),
+    ("misaligned_writes", "misaligned-writes", "100% of the writes"),
+    ("misaligned_reads", "misaligned-reads", "100% of the reads"),
+    ("stdio_writes", "stdio-writes", "17 MiB went through stdio, 1 KiB at a time"),
+    ("stdio_reads", "stdio-reads", "17 MiB went through stdio, 1 KiB at a time"),
+    ("redundant_reads", "redundant-reads", "20.0 times", "keep it in memory"),
+    ("write_amplification", "write-amplification", "20.0 times the 1 MiB"),
+    ("reopening", "reopening", "/sick/data was opened 301 times"),
+    ("frequent_syncs", "frequent-syncs", "100 syncs", "every 8 B"),
+    ("failed_lookups", "failed-lookups", "/sick/modules/part0.so or a name beside it"),
+    ("metadata_time", "metadata-time", "100 files", "/sick/slow.#"),
+    ("failed_write", "failed-write", "/dev/full", "ENOSPC"),
+    ("failed_read", "failed-read", "EBADF"),
+    ("short_write", "short-write", "the remaining 1 MiB"),
+    ("oversized_transfer", "oversized-transfer", "3221225472 bytes", "only 2,147,479,552 bytes"),
+    ("descriptor_leak", "descriptor-leak", "100 descriptors of", "/part.#", "a limit of 128"),
+    ("near_the_limit", "descriptor-leak", "came close to the limit"),
+    ("pipe_leak", "descriptor-leak", "descriptors from pipe", "a limit of 64", "EMFILE"),
+    ("descriptor_limit", "descriptor-limit", "EMFILE", "/dev/null"),
+    ("died_in_call", "died-in-call", "died of SIGSEGV in fwrite"),
+    ("lock_contention", "lock-contention", "200 were refused"),
+    ("failed_lock", "failed-lock", "EDEADLK"),
+    ("timed_out_lock", "blocked-call", "took an exclusive lock on the whole file", "EINTR"),
+    ("endless_polling", "endless-polling", "12,000 calls of access", "/sick/ready"),
+    ("busy_waiting", "busy-waiting", "1,200 calls of access"),
+]
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule[0])
+def test_rule_is_raised_and_spares_the_healthy_twin(rule):
+    mode, code, *phrases = rule
+    finding = only(traced(mode).json("doctor"), code)
+    assert [phrase for phrase in phrases if phrase not in text_of(finding)] == []
+    assert finding["evidence"] and finding["advice"]
+    assert code not in codes(traced(mode, "healthy").json("doctor"))
+
+
+def test_finding_says_what_it_is_about_and_what_it_cost(tmp_path):
+    job = traced("small_writes")
+    (finding,) = job.json("doctor")
+    assert list(finding) == FIELDS
+    assert finding["path"] == finding["example_path"] == str(tmp_path / "sick" / "data")
+    assert (finding["layer"], finding["object"]) == ("posix", None)
+    spent = sum(call["end_ns"] - call["start_ns"] for call in job.select("data", op="write"))
+    assert finding["seconds"] == pytest.approx(spent / 1e9)
+
+
+def test_failures_come_first_and_the_rest_by_cost():
+    program = build("doctor/posix.c")
+    script = "; ".join(f"{program} {mode} sick" for mode in ("random_writes", "failed_write"))
+    first, *rest = trace("sh", "-c", script).json("doctor")
+    assert (first["code"], first["severity"]) == ("failed-write", "error")
+    assert [finding["code"] for finding in rest] == ["small-writes", "random-writes"]
+    assert rest[0]["seconds"] > rest[1]["seconds"]
+
+
+def test_repeats_of_a_code_are_folded():
+    script = "for f in a b c d e f g; do dd if=/dev/zero of=$f bs=1 count=1000; done"
+    findings = trace("sh", "-c", script).json("doctor")
+    assert [finding["code"] for finding in findings] == ["small-writes"] * 5
+    assert "not shown: 2." in findings[-1]["evidence"]
+
+
+def test_formats_agree_and_names_stay_text():
+    name = 'a,"b"\n\x1b[31m'
+    job = trace("dd", "if=/dev/zero", f"of={name}", "bs=1", "count=1000")
+    (finding,) = job.json("doctor")
+    (row,) = csv.DictReader(io.StringIO(job.command("doctor", "--format", "csv").stdout))
+    assert finding["path"].endswith(name)
+    assert [row[field] for field in FIELDS[3:8]] == [finding[field] for field in FIELDS[3:8]]
+    text = job.command("doctor").stdout
+    assert "\x1b" not in text and 'a,"b"\\x0a\\x1b[31m' in text and finding["advice"] in text
+
+
+def test_lines_are_broken_to_fit_a_terminal():
+    job = traced("random_writes")
+    ours, theirs = pty.openpty()
+    script = 'stty cols 60 <"$0" && "$1" doctor "$2" >"$0"'
+    run("sh", "-c", script, os.ttyname(theirs), IOTRAIL, job.path)
+    os.close(theirs)
+    shown = b""
+    while b"forwards." not in shown:
+        shown += os.read(ours, 4096)
+    os.close(ours)
+    lines = shown.decode().splitlines()
+    assert all(len(line) <= 60 or len(line.split()) == 1 for line in lines)
+    assert shown.decode().split() == job.command("doctor").stdout.split()
+
+
+def test_fail_on():
+    job = traced("descriptor_leak")
+    job.command("doctor")
+    for severity, status in ("info", 1), ("warning", 1), ("error", 0):
+        assert "descriptor-leak" in job.command("doctor", "--fail-on", severity, status=status).stdout
+    assert "choose info, warning or error" in job.command("doctor", "--fail-on=x", status=2).stderr
+
+
+def test_filters_select_but_do_not_mislead():
+    job = traced("small_writes")
+    assert codes(job.json("doctor", "--path", "data", "--op", "write")) == {"small-writes"}
+    assert job.json("doctor", "--path", "other") == job.json("doctor", "--layer", "hdf5") == []
+    assert traced("near_the_limit", "healthy").json("doctor", "--op", "open") == []
+
+
+def test_empty_trace():
+    job = trace("true")
+    assert job.json("doctor", "--fail-on", "info") == []
+    assert "no calls" in job.command("doctor").stdout
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        [PYTHON, "-c", "import asyncio, json, numpy, unittest"],
+        ["sh", "-c", "tar cf all.tar /usr/include/linux && tar xf all.tar"],
+        ["sh", "-c", "echo 'int main(){}' | cc -include stdio.h -xc - && yes | head -1"],
+    ],
+    ids=["python", "tar", "compiler"],
+)
+def test_ordinary_programs_raise_nothing_serious(command):
+    trace(*command).command("doctor", "--fail-on", "warning")
