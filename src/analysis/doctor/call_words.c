@@ -122,6 +122,7 @@ static void append_details(struct diagnosis *diagnosis, GString *details,
 void add_call_stack(struct diagnosis *diagnosis, struct finding *finding,
                     const struct iotrail_event *call)
 {
+    const struct iotrail_function *function = call->function;
     const char *path = NULL, *object = NULL;
     for (const struct iotrail_event *frame = call; frame; frame = frame->parent) {
         g_autoptr(GString) line = g_string_new(frame == call ? "The call: " : "Inside: ");
@@ -138,7 +139,7 @@ void add_call_stack(struct diagnosis *diagnosis, struct finding *finding,
             object = frame->object->text;
     }
     if (!finding->layer)
-        set_subject(finding, path, path, object, call->function);
+        set_subject(finding, path, path, object, function);
 }
 
 void add_versions(struct finding *finding, const struct iotrail_process *process)

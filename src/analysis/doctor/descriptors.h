@@ -33,7 +33,7 @@ struct pile {
 
 /* `piles` is a tally of them. This takes over what `pile` holds. */
 void piles_add(struct tally *piles, uint64_t key, struct pile *pile);
-void pile_clear(void *pile);
+void pile_clear(void *pointer);
 
 struct descriptors;
 

@@ -14,7 +14,7 @@ struct diagnosis {
 
 struct finding *add_finding(struct diagnosis *diagnosis, const char *code, enum severity severity,
                             const char *summary, ...) G_GNUC_PRINTF(4, 5);
-void finding_free(void *finding);
+void finding_free(void *pointer);
 
 /* Each adds a line. */
 void add_evidence(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -17,7 +17,7 @@ static uint64_t held_until(const struct lock_wait *wait)
     return wait->released_ns == IOTRAIL_NONE ? UINT64_MAX : (uint64_t)wait->released_ns;
 }
 
-/* Of a call that ended, the holder is the one that kept it out longest. */
+/* The holder is the one that kept the call out longest; or, if that never ended, last. */
 static int64_t time_kept_out(const struct lock_wait *wait)
 {
     const struct iotrail_event *call = wait->call;
@@ -36,39 +36,39 @@ static void keep_better(struct lock_wait *best, const struct lock_wait *other)
         *best = *other;
 }
 
-/* A lock that was given up before a call stopped waiting is not what it hangs on. */
 static bool explains(const struct lock_wait *wait)
 {
     const struct iotrail_event *call = wait->call;
     if (call->end_ns > call->start_ns)
-        return time_kept_out(wait) * 10 > call->end_ns - call->start_ns;
-    return wait->released_ns == IOTRAIL_NONE ||
-           (call->outcome != IOTRAIL_OPEN && wait->held.since_ns <= call->start_ns &&
-            wait->released_ns > call->start_ns);
+        return time_kept_out(wait) > (call->end_ns - call->start_ns) / 10;
+    if (wait->released_ns == IOTRAIL_NONE && call->outcome == IOTRAIL_OPEN)
+        return true;
+    /* It must have been held when the call was last known to wait. */
+    int64_t then_ns = call->outcome == IOTRAIL_OPEN ? call->process->end_ns : call->start_ns;
+    return wait->held.since_ns <= then_ns && held_until(wait) >= (uint64_t)then_ns;
+}
+
+/* A process's own lock stops it only if that belongs to another opening. */
+static bool has_same_owner(const struct lock *a, const struct lock *b)
+{
+    return a->kind == b->kind && (a->kind == LOCK_OF_PROCESS || a->fd == b->fd);
 }
 
 static void consider(void *context, const struct held_lock *held, int64_t time_ns)
 {
     const struct search *search = context;
+    const struct iotrail_process *holder = search->process;
     for (guint i = 0; i < search->waits->len; i++) {
         struct lock_wait *best = wait_at(search->waits, i);
         const struct iotrail_event *call = best->call;
-        /* A process's own lock stops it only if it belongs to another opening. */
-        bool is_own =
-            call->process == search->process &&
-            (held->lock.kind == LOCK_OF_PROCESS ? search->wanted[i].kind == LOCK_OF_PROCESS
-                                                : held->lock.fd == search->wanted[i].fd);
-        if (!call->path || call->path->hash != held->file || is_own ||
-            !locks_exclude(&held->lock, &search->wanted[i]))
+        const struct lock *wanted = &search->wanted[i];
+        if (!call->path || call->path->hash != held->file || !locks_exclude(&held->lock, wanted) ||
+            (call->process->index == holder->index && has_same_owner(&held->lock, wanted)))
             continue;
         /* A holder that was killed with the job never let go. One that exited did. */
-        bool never = search->is_at_end &&
-                     (search->process->ending != IOTRAIL_ENDING_EXITED ||
-                      (call->outcome == IOTRAIL_OPEN && time_ns >= call->process->end_ns));
-        struct lock_wait found = {call, search->process, *held, never ? IOTRAIL_NONE : time_ns};
-        /* A waiter may be killed first, and the holder then goes on. */
-        if (explains(&found) || (call->outcome == IOTRAIL_OPEN && time_ns > call->process->end_ns &&
-                                 held->since_ns <= call->process->end_ns))
+        bool never = search->is_at_end && holder->ending != IOTRAIL_ENDING_EXITED;
+        struct lock_wait found = {call, holder, *held, never ? IOTRAIL_NONE : time_ns};
+        if (explains(&found))
             keep_better(best, &found);
     }
 }

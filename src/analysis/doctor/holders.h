@@ -8,7 +8,7 @@
 struct lock_wait {
     const struct iotrail_event *call;
 
-    /* Of the locks that kept it out, the one that did so last. */
+    /* Of the locks that kept it out, the one that did so most. */
     const struct iotrail_process *holder; /* NULL if the trace shows none */
     struct held_lock held;
     int64_t released_ns; /* IOTRAIL_NONE if it never was */

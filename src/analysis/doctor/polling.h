@@ -36,7 +36,7 @@ ALWAYS_INLINE void polling_add(struct polling *polling, const struct iotrail_eve
 
 /* Appends to `runs` the run that the process ended in, and the longest other one, if it has any. */
 void polling_end(struct polling *polling, GArray *runs);
-void idle_run_clear(void *run);
+void idle_run_clear(void *pointer);
 
 /* Whether the process was still in it when its trace ended. */
 bool idle_run_is_last(const struct idle_run *run);
