@@ -1,0 +1,208 @@
+/* Locks, and doctor on traces that a test machine cannot make: NFS, long stalls, many ranks. */
+#include "analysis/doctor/doctor.h"
+#include "format/writer.h"
+#include "model/locks.h"
+#include "scratch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#define SECOND INT64_C(1000000000)
+
+enum { NFS = 0x6969 };
+
+static struct writer *writer;
+
+static void start_trace(void)
+{
+    char *error = NULL;
+    writer = writer_new("trace", 1000, &error);
+    assert_non_null(writer);
+}
+
+static struct iotrail_trace *finish_trace(void)
+{
+    char *error = NULL;
+    assert_null(writer_finish(writer));
+    return iotrail_open("trace", &error);
+}
+
+/* Its last sign of life is at `end`. */
+static struct writer_stream *add_rank(int rank, int size, int64_t end, bool exits)
+{
+    g_autofree char *rank_text = g_strdup_printf("%d", rank);
+    g_autofree char *size_text = g_strdup_printf("%d", size);
+    struct writer_process *process = writer_process(writer, "node", 100 + rank);
+    writer_facts(process, 0, (const char *[]){"rank", rank_text, "size", size_text, NULL});
+    writer_facts(process, end, (const char *[]){exits ? "exit" : NULL, "0", NULL});
+    return writer_stream(process, 100 + rank);
+}
+
+/* With an end of 0, it never returns. */
+static void add_call(struct writer_stream *stream, const char *signature, struct written_call call)
+{
+    call.site = writer_site(writer, signature, NULL, 0, NULL, 0);
+    call.file = (struct written_name){"/home/data", 0, NFS, 1 << 20};
+    call.state = call.error ? CALL_FAILED : CALL_RETURNED;
+    (call.end ? writer_add : writer_begin)(stream, &call);
+}
+
+static void add_lock(struct writer_stream *stream, struct written_call call, int type,
+                     int64_t start, int64_t length)
+{
+    call.words = (int64_t[]){0, 3, 7, type, start, length};
+    call.word_count = 6;
+    add_call(stream,
+             "posix\tfcntl\tlock\tret:int\tfd:int@fd\tcmd:fcntl_command@command\t"
+             "type:lock_type@lock_type\tstart:int@offset\tlength:int@length",
+             call);
+}
+
+static void add_write(struct writer_stream *stream, int64_t start, int64_t end, int64_t bytes)
+{
+    add_call(stream, "posix\tpwrite\twrite\tret:int@bytes",
+             (struct written_call){.start = start, .end = end, .words = &bytes, .word_count = 1});
+}
+
+static struct written_call during(int64_t start, int64_t end)
+{
+    return (struct written_call){.start = start, .end = end};
+}
+
+/* The trace must have just this finding, with each of the phrases; or none, for a NULL code. */
+static void expect(const char *code, enum severity severity, const char *const *phrases)
+{
+    struct iotrail_trace *trace = finish_trace();
+    g_autoptr(GPtrArray) findings = diagnose(trace, NULL);
+    iotrail_close(trace);
+    remove_tree("trace");
+    assert_int_equal(findings->len, code != NULL);
+    if (!code)
+        return;
+    const struct finding *finding = findings->pdata[0];
+    assert_string_equal(finding->code, code);
+    assert_int_equal(finding->severity, severity);
+    g_autofree char *text =
+        g_strjoin("\n", finding->summary, finding->evidence->str, finding->advice->str, NULL);
+    for (; *phrases; phrases++)
+        if (!strstr(text, *phrases))
+            fail_msg("'%s' is not in:\n%s", *phrases, text);
+}
+
+#define PHRASES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static void a_hang_on_nfs_blames_no_lock_that_was_released(void **state)
+{
+    (void)state;
+    start_trace();
+    struct writer_stream *other = add_rank(0, 2, 600 * SECOND, false);
+    add_lock(other, during(1000, 2000), F_WRLCK, 0, 0);
+    add_lock(other, during(2 * SECOND, 2 * SECOND), F_UNLCK, 0, 100);
+    add_lock(add_rank(1, 2, 600 * SECOND, false), during(SECOND, 0), F_WRLCK, 10, 20);
+    expect("blocked-call", SEVERITY_ERROR,
+           PHRASES("rank 1 stopped after waiting 599 s", "F_SETLKW", "bytes 10-29",
+                   "file system is nfs", "shows no process that holds", "lockd"));
+}
+
+static void a_time_out_is_found_in_a_job_that_went_on(void **state)
+{
+    (void)state;
+    start_trace();
+    add_lock(add_rank(0, 1, 3600 * SECOND, true),
+             (struct written_call){.start = SECOND, .end = 91 * SECOND, .error = ETIMEDOUT},
+             F_RDLCK, 0, 0);
+    expect("blocked-call", SEVERITY_WARNING, PHRASES("waited 90 s", "whole file", "ETIMEDOUT"));
+}
+
+static void a_stall_is_a_long_call_that_moves_little(void **state)
+{
+    (void)state;
+    start_trace();
+    add_write(add_rank(0, 1, 40 * SECOND, true), 0, 30 * SECOND, 100);
+    expect("blocked-call", SEVERITY_WARNING, PHRASES("waited 30 s in pwrite", "did not answer"));
+    start_trace();
+    add_write(add_rank(0, 1, 40 * SECOND, true), 0, 30 * SECOND, 1 << 30);
+    expect(NULL, 0, NULL);
+}
+
+static void a_killed_write_is_blocked_only_if_it_was_long(void **state)
+{
+    (void)state;
+    start_trace();
+    add_write(add_rank(0, 1, 60 * SECOND, false), 0, 0, 0);
+    expect("blocked-call", SEVERITY_ERROR, PHRASES("after waiting 60 s in pwrite"));
+    start_trace();
+    add_write(add_rank(0, 1, 60 * SECOND, false), 60 * SECOND - 1000, 0, 0);
+    expect("died-in-call", SEVERITY_ERROR, PHRASES("rank 0 stopped in pwrite"));
+}
+
+/* There are enough calls for the work to be shared among threads. */
+static void thousands_of_waiting_ranks_make_one_finding(void **state)
+{
+    (void)state;
+    enum { RANKS = 2000, HOLDER = 1234 };
+    start_trace();
+    for (int rank = 0; rank < RANKS; rank++) {
+        struct writer_stream *stream = add_rank(rank, RANKS, 60 * SECOND, false);
+        for (int64_t i = 1; i <= 120; i++)
+            add_write(stream, i * 1000, i * 1000, 1 << 20);
+        add_lock(stream, during(SECOND, rank == HOLDER ? SECOND : 0), F_WRLCK, 0, 0);
+        writer_close_stream(stream);
+    }
+    expect("blocked-call", SEVERITY_ERROR, PHRASES("held by rank 1234", "ranks 0-1233,1235-1999"));
+}
+
+static void ignore_release(void *context, const struct held_lock *held, int64_t time_ns)
+{
+    (void)context, (void)held, (void)time_ns;
+}
+
+static void held_locks_agree_with_a_map_of_bytes(void **state)
+{
+    (void)state;
+    enum { CALLS = 2000, BYTES = 64 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    static char expected[CALLS + 1][BYTES]; /* 0, or 1 + the mode */
+    start_trace();
+    struct writer_stream *stream = add_rank(0, 1, SECOND, true);
+    for (int i = 1; i <= CALLS; i++) {
+        int type = g_rand_int_range(random, F_RDLCK, F_UNLCK + 1);
+        int start = g_rand_int_range(random, 0, 48), length = g_rand_int_range(random, 0, 16);
+        struct written_call call = during(i * 1000L, i * 1000L);
+        call.error = g_rand_int_range(random, 0, 8) ? 0 : EAGAIN;
+        add_lock(stream, call, type, start, length);
+        memcpy(expected[i], expected[i - 1], BYTES);
+        if (!call.error)
+            memset(expected[i] + start, (type + 1) % 3, (size_t)(length ? length : BYTES - start));
+    }
+
+    struct iotrail_trace *trace = finish_trace();
+    struct iotrail_cursor *cursor = iotrail_read(trace, NULL);
+    struct held_locks held = {.released = ignore_release};
+    for (int i = 1; i <= CALLS; i++) {
+        char found[BYTES] = {0};
+        held_locks_update(&held, iotrail_next(cursor));
+        for (guint j = 0; held.locks && j < held.locks->len; j++) {
+            const struct lock *lock = &g_array_index(held.locks, struct held_lock, j).lock;
+            for (int64_t at = lock->start; at < MIN(lock->end, BYTES); at++)
+                found[at] = (char)(found[at] * 4 + lock->mode + 1);
+        }
+        assert_memory_equal(found, expected[i], BYTES);
+    }
+    held_locks_end(&held, SECOND);
+    iotrail_cursor_close(cursor);
+    iotrail_close(trace);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(a_hang_on_nfs_blames_no_lock_that_was_released),
+        scratch_test(a_time_out_is_found_in_a_job_that_went_on),
+        scratch_test(a_stall_is_a_long_call_that_moves_little),
+        scratch_test(a_killed_write_is_blocked_only_if_it_was_long),
+        scratch_test(thousands_of_waiting_ranks_make_one_finding),
+        scratch_test(held_locks_agree_with_a_map_of_bytes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
