@@ -1,5 +1,6 @@
 #include "tracer/process.h"
 
+#include "base/text.h"
 #include "tracer/clock.h"
 #include "tracer/descriptors.h"
 #include "tracer/environment.h"
@@ -34,9 +35,23 @@ void process_append_facts(struct process *process, struct facts *facts)
         process_warn(process, settings.store.trace_file, error);
 }
 
+static void add_layers(struct facts *facts)
+{
+    char names[128];
+    struct text list = text_in(names, sizeof names);
+    for (enum iotrail_layer layer = 0; layer < IOTRAIL_LAYER_COUNT; layer++) {
+        if (settings.layers & 1U << layer) {
+            text_add(&list, list.length ? "," : "");
+            text_add(&list, iotrail_layer_name(layer));
+        }
+    }
+    facts_add(facts, "layers", names);
+}
+
 static void add_context(struct facts *facts)
 {
     facts_add(facts, "tracer", IOTRAIL_VERSION);
+    add_layers(facts);
     facts_add(facts, "exe", settings.program);
     for (const char *word = command; word < command + command_length; word += strlen(word) + 1)
         facts_add(facts, "arg", word);
