@@ -1,0 +1,68 @@
+/* Overlapping accesses that a consistency model leaves unordered. See docs/conflicts.md. */
+#pragma once
+
+#include "analysis/table.h"
+
+#include <iotrail/reader.h>
+
+enum model { MODEL_POSIX, MODEL_COMMIT, MODEL_SESSION, MODEL_MPIIO, MODEL_COUNT };
+enum { ALL_MODELS = (1U << MODEL_COUNT) - 1 };
+
+const char *model_name(enum model model);
+
+enum order_source { ORDER_BEST, ORDER_HAPPENS_BEFORE, ORDER_TIMESTAMPS };
+
+/* NULL for ORDER_BEST. */
+const char *order_source_name(enum order_source source);
+
+/* Zeroed, it checks the job's own files under all models. */
+struct conflict_options {
+    unsigned models; /* bit 1 << model for each */
+    enum order_source order;
+    bool all_files;     /* also MPI's scratch files and system files */
+    size_t range_limit; /* of byte ranges remembered at once; more take another replay */
+};
+
+enum conflict_column {
+    CONFLICT_MODEL,
+    CONFLICT_PATH,
+    CONFLICT_KIND,
+    CONFLICT_COUNT,
+    CONFLICT_SPAN_OFFSET, /* around all the pairs that are folded into the row */
+    CONFLICT_SPAN_BYTES,
+    CONFLICT_MISSING,
+    CONFLICT_ADVICE,
+    CONFLICT_ORDER,
+    CONFLICT_OFFSET, /* from here on, of the row's first pair */
+    CONFLICT_BYTES,
+    CONFLICT_FIRST,
+};
+
+/* After CONFLICT_FIRST, for each of the two calls. */
+enum conflict_call_column {
+    CALL_RANK,
+    CALL_PID,
+    CALL_ID,
+    CALL_SECONDS,
+    CALL_FUNCTION,
+    CALL_SITE,
+    CALL_CALLER,
+    CALL_CALLER_SITE,
+    CALL_COLUMN_COUNT,
+};
+
+enum verdict_column { VERDICT_MODEL, VERDICT_SAFE, VERDICT_CONFLICTS };
+
+struct conflicts {
+    struct table *rows;     /* by model, the most repeated first */
+    struct table *verdicts; /* one row for each model */
+    GPtrArray *notes;       /* sentences on what the answer rests on, and what it leaves out */
+    char *error;            /* if set, there is no answer, and the tables are NULL */
+};
+
+/* `filter` selects accesses, and never hides what orders them. It reads the whole trace, so to show
+ * conflicts by file, call it once and group the rows by path. `filter` and `options` may be NULL.
+ */
+struct conflicts conflicts_find(struct iotrail_trace *trace, const struct iotrail_filter *filter,
+                                const struct conflict_options *options);
+void conflicts_clear(struct conflicts *conflicts);

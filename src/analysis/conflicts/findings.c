@@ -1,0 +1,191 @@
+#include "analysis/conflicts/findings.h"
+
+#include "model/sites.h"
+
+static const struct {
+    const char *code, *advice;
+} missing_steps[MISSING_COUNT] = {
+    [MISSING_ORDER] = {"order",
+                       "order the two calls with a message, a barrier or a lock on these bytes"},
+    [MISSING_FLUSH] = {"flush", "fflush or fclose after the write, before telling the other "
+                                "process; the bytes may still be in stdio's buffer"},
+    [MISSING_WAIT] = {"wait",
+                      "wait for the first transfer to complete before telling the other process"},
+    [MISSING_COMMIT] = {"commit", "fsync or close the file after the write, before telling the "
+                                  "other process"},
+    [MISSING_CLOSE] = {"close", "close the file after the write, before telling the other process"},
+    [MISSING_OPEN] = {"open", "open the file in the second process after the first has closed it"},
+    [MISSING_WRITER_SYNC] = {"sync-after-write",
+                             "MPI_File_sync or close after the write, then a barrier or message, "
+                             "then MPI_File_sync or open; or use atomic mode"},
+    [MISSING_READER_SYNC] = {"sync-before-access",
+                             "MPI_File_sync or open in the second process, after the barrier or "
+                             "message that follows the writer's sync; or use atomic mode"},
+};
+
+struct finding {
+    enum model model;
+    enum missing_step missing;
+    int64_t count;
+    struct range span;
+    struct past_access pair[2]; /* the earliest; not their progress */
+};
+
+struct findings findings_new(void)
+{
+    return (struct findings){.rows.value_size = sizeof(struct finding)};
+}
+
+void findings_clear(struct findings *findings)
+{
+    tally_clear(&findings->rows, NULL);
+}
+
+static struct range overlap_of(const struct past_access *a, const struct past_access *b)
+{
+    return (struct range){MAX(a->range.start, b->range.start), MIN(a->range.end, b->range.end)};
+}
+
+void findings_add(struct findings *findings, enum model model, enum missing_step missing,
+                  const struct past_access *first, const struct past_access *second)
+{
+    if (model == MODEL_MPIIO && (first->flags | second->flags) & ACCESS_SIEVED) {
+        findings->sieved++;
+        return;
+    }
+    uint64_t calls = (uint64_t)first->call << 32 | second->call;
+    struct finding *row =
+        tally_at(&findings->rows, key_with(key_with(model * MISSING_COUNT + missing, calls), 0));
+    struct range overlap = overlap_of(first, second);
+    if (!row->count++)
+        *row = (struct finding){model, missing, 1, overlap, {*first, *second}};
+    if (second->start_ns < row->pair[1].start_ns) {
+        row->pair[0] = *first;
+        row->pair[1] = *second;
+    }
+    row->span.start = MIN(row->span.start, overlap.start);
+    row->span.end = MAX(row->span.end, overlap.end);
+}
+
+static int compare_findings(const void *a, const void *b)
+{
+    const struct finding *left = *(const struct finding *const *)a;
+    const struct finding *right = *(const struct finding *const *)b;
+    if (left->model != right->model)
+        return COMPARE(left->model, right->model);
+    if (left->count != right->count)
+        return COMPARE(right->count, left->count);
+    if (left->pair[1].id != right->pair[1].id)
+        return COMPARE(left->pair[1].id, right->pair[1].id);
+    return COMPARE(left->pair[0].id, right->pair[0].id);
+}
+
+static const struct call_place *place_of(const GArray *places, const struct past_access *access)
+{
+    return &g_array_index(places, struct call_place, access->call);
+}
+
+static void add_call(struct table *table, struct site_resolver *resolver,
+                     const struct past_access *access, const struct call_place *place)
+{
+    table_add_integer(table, access->process->rank < 0 ? IOTRAIL_NONE : access->process->rank);
+    table_add_integer(table, access->process->pid);
+    table_add_integer(table, (int64_t)access->id);
+    table_add_real(table, (double)access->start_ns / 1e9);
+    for (int i = 0; i < 2; i++) {
+        table_add_text(table, place->functions[i]->name);
+        table_add_text(table,
+                       place->sites[i] ? site_resolve(resolver, place->sites[i])->text : NULL);
+    }
+}
+
+#define CALL_COLUMNS(call) \
+    {call "_rank", UNIT_NUMBER}, {call "_pid", UNIT_NUMBER}, {call "_id", UNIT_NUMBER}, \
+        {call "_seconds", UNIT_SECONDS}, {call "_func", UNIT_TEXT}, {call "_site", UNIT_TEXT}, \
+        {call "_caller", UNIT_TEXT}, {call "_caller_site", UNIT_TEXT},
+
+static struct table *tabulate_rows(const GPtrArray *rows, const struct survey *survey,
+                                   const GArray *places, enum order_source order)
+{
+    static const struct table_column columns[] = {
+        {"model", UNIT_TEXT},         {"path", UNIT_TEXT},
+        {"kind", UNIT_TEXT},          {"count", UNIT_COUNT},
+        {"span_offset", UNIT_NUMBER}, {"span_bytes", UNIT_BYTES},
+        {"missing", UNIT_TEXT},       {"advice", UNIT_TEXT},
+        {"order", UNIT_TEXT},         {"offset", UNIT_NUMBER},
+        {"bytes", UNIT_BYTES},        CALL_COLUMNS("first") CALL_COLUMNS("second")};
+    static const char *const kinds[2][2] = {{NULL, "read-write"}, {"write-read", "write-write"}};
+    struct table *table = table_new(columns, COUNT_OF(columns));
+    struct site_resolver *resolver = site_resolver_new();
+    for (guint i = 0; i < rows->len; i++) {
+        const struct finding *row = rows->pdata[i];
+        const struct past_access *pair = row->pair;
+        struct range overlap = overlap_of(&pair[0], &pair[1]);
+        table_add_text(table, model_name(row->model));
+        table_add_text(table, survey_path(survey, place_of(places, &pair[1])->name));
+        table_add_text(table, kinds[pair[0].flags & ACCESS_WRITES][pair[1].flags & ACCESS_WRITES]);
+        table_add_integer(table, row->count);
+        table_add_integer(table, row->span.start);
+        table_add_integer(table, row->span.end - row->span.start);
+        table_add_text(table, missing_steps[row->missing].code);
+        table_add_text(table, missing_steps[row->missing].advice);
+        table_add_text(table, order_source_name(order));
+        table_add_integer(table, overlap.start);
+        table_add_integer(table, overlap.end - overlap.start);
+        for (int call = 0; call < 2; call++)
+            add_call(table, resolver, &pair[call], place_of(places, &pair[call]));
+    }
+    site_resolver_free(resolver);
+    return table;
+}
+
+static void add_verdict(struct table *table, const GPtrArray *rows, const GArray *places,
+                        enum model model, bool is_undecided)
+{
+    g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) missing = g_string_new(NULL);
+    unsigned named = 0;
+    int64_t count = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        const struct finding *row = rows->pdata[i];
+        if (row->model != model)
+            continue;
+        count += row->count;
+        g_hash_table_add(files, GSIZE_TO_POINTER(place_of(places, &row->pair[1])->name));
+        if (!(named & 1U << row->missing))
+            g_string_append_printf(missing, "%s%s", named ? ", " : "",
+                                   missing_steps[row->missing].code);
+        named |= 1U << row->missing;
+    }
+    table_add_text(table, model_name(model));
+    table_add_integer(table, !count && is_undecided ? IOTRAIL_NONE : !count);
+    table_add_integer(table, count);
+    table_add_integer(table, g_hash_table_size(files));
+    table_add_text(table, named ? missing->str : NULL);
+}
+
+void findings_tabulate(const struct findings *findings, const struct survey *survey,
+                       const GArray *places, enum order_source order, struct conflicts *conflicts)
+{
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    for (size_t i = 0; i < findings->rows.count; i++)
+        g_ptr_array_add(rows, findings->rows.entries[i].value);
+    g_ptr_array_sort(rows, compare_findings);
+    conflicts->rows = tabulate_rows(rows, survey, places, order);
+
+    static const struct table_column columns[] = {
+        {"model", UNIT_TEXT},  {"safe", UNIT_BOOL},    {"conflicts", UNIT_COUNT},
+        {"files", UNIT_COUNT}, {"missing", UNIT_TEXT}, {"unchecked", UNIT_COUNT},
+        {"order", UNIT_TEXT},
+    };
+    conflicts->verdicts = table_new(columns, COUNT_OF(columns));
+    for (enum model model = 0; model < MODEL_COUNT; model++) {
+        if (!(survey->options->models & 1U << model))
+            continue;
+        uint64_t unchecked =
+            survey->unknown[level_of(model)] + (model == MODEL_MPIIO ? findings->sieved : 0);
+        add_verdict(conflicts->verdicts, rows, places, model, unchecked || survey_is_blind(survey));
+        table_add_integer(conflicts->verdicts, (int64_t)unchecked);
+        table_add_text(conflicts->verdicts, order_source_name(order));
+    }
+}

@@ -1,0 +1,111 @@
+#include "analysis/conflicts/names.h"
+
+struct binding {
+    uint64_t name;
+    int64_t instant;
+    uint64_t file;
+    guint order;
+};
+
+static int compare_changes(const void *a, const void *b)
+{
+    return COMPARE(((const struct name_change *)a)->instant,
+                   ((const struct name_change *)b)->instant);
+}
+
+static int compare_bindings(const void *a, const void *b)
+{
+    const struct binding *left = a;
+    const struct binding *right = b;
+    return left->name != right->name ? COMPARE(left->name, right->name)
+                                     : COMPARE(left->order, right->order);
+}
+
+uint64_t names_group(const struct names *names, uint64_t name)
+{
+    for (const uint64_t *next; (next = tally_find(&names->groups, name));)
+        name = *next;
+    return name;
+}
+
+/* Shortens the way as it goes, since a log's rotation chains all its names. */
+static uint64_t settle_group(struct names *names, uint64_t name)
+{
+    uint64_t group = names_group(names, name);
+    for (uint64_t *next; (next = tally_find(&names->groups, name)); *next = group)
+        name = *next;
+    return group;
+}
+
+static void bind(struct names *names, GHashTable *files, struct binding binding)
+{
+    binding.order = names->bindings->len;
+    g_array_append_val(names->bindings, binding);
+    g_hash_table_insert(files, GSIZE_TO_POINTER(binding.name), GSIZE_TO_POINTER(binding.file));
+}
+
+void names_init(struct names *names, GArray *changes)
+{
+    *names = (struct names){
+        .groups.value_size = sizeof(uint64_t),
+        .bindings = g_array_new(false, false, sizeof(struct binding)),
+    };
+    g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
+    g_array_sort(changes, compare_changes);
+    for (guint i = 0; i < changes->len; i++) {
+        struct name_change change = g_array_index(changes, struct name_change, i);
+        if (change.new_name == change.name)
+            continue;
+        if (change.new_name) {
+            uint64_t file =
+                GPOINTER_TO_SIZE(g_hash_table_lookup(files, GSIZE_TO_POINTER(change.name)));
+            bind(names, files,
+                 (struct binding){change.new_name, change.instant, file ? file : change.name, 0});
+        }
+        if (change.new_name && !change.is_bequest) {
+            uint64_t from = settle_group(names, change.name);
+            uint64_t to = settle_group(names, change.new_name);
+            if (from != to)
+                *(uint64_t *)tally_add(&names->groups, from) = to;
+        }
+        if (!change.keeps_name)
+            bind(names, files,
+                 (struct binding){change.name, change.instant, key_with(change.name, i), 0});
+    }
+    for (size_t i = 0; i < names->groups.count; i++)
+        settle_group(names, names->groups.entries[i].key);
+    g_array_sort(names->bindings, compare_bindings);
+}
+
+void names_clear(struct names *names)
+{
+    tally_clear(&names->groups, NULL);
+    g_array_unref(names->bindings);
+}
+
+uint64_t names_file(const struct names *names, uint64_t name, int64_t instant)
+{
+    const struct binding *bindings = (const void *)names->bindings->data;
+    guint low = 0;
+    for (guint high = names->bindings->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (bindings[middle].name != name ? bindings[middle].name < name
+                                          : bindings[middle].instant <= instant)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && bindings[low - 1].name == name ? bindings[low - 1].file : name;
+}
+
+uint64_t names_inherited_file(const struct names *names, uint64_t name,
+                              const struct iotrail_process *process)
+{
+    for (; process->parent; process = process->parent) {
+        uint64_t bequeathed = bequeathed_name(name, process->parent);
+        uint64_t file = names_file(names, bequeathed, 2 * process->start_ns);
+        if (file != bequeathed)
+            return file;
+    }
+    return names_file(names, name, 2 * process->start_ns);
+}

@@ -1,0 +1,39 @@
+/* The first pass: which bytes of which files could be in conflict. Most traces have none, and need
+ * no second. */
+#pragma once
+
+#include "analysis/conflicts/accesses.h"
+#include "analysis/conflicts/names.h"
+#include "model/happens_before_actors.h"
+
+struct contested_file {
+    GArray *overlaps[LEVEL_COUNT]; /* either may be NULL */
+};
+
+struct survey {
+    struct iotrail_trace *trace;
+    const struct iotrail_filter *filter;
+    const struct conflict_options *options;
+    struct actors actors;
+    struct names names;
+
+    struct tally paths;     /* by name: its text, or NULL if the file is not checked */
+    struct tally contested; /* by the group of names */
+    /* Accesses of unknown range, to files that are shared and written; and one such file. */
+    uint64_t unknown[LEVEL_COUNT];
+    const char *unknown_path;
+    bool saw_library_data, saw_places, saw_mpiio, saw_communication;
+};
+
+/* Set the first three fields, and leave the rest zero. */
+void survey_take(struct survey *survey);
+void survey_clear(struct survey *survey);
+
+/* NULL if the file is not checked. */
+const char *survey_path(const struct survey *survey, uint64_t name);
+
+/* Whether libraries moved data, but the calls that would tell where are not in the trace. */
+static inline bool survey_is_blind(const struct survey *survey)
+{
+    return survey->saw_library_data && !survey->saw_places;
+}

@@ -1,0 +1,154 @@
+"""`iotrail conflicts` on processes without MPI, and its command line."""
+
+import csv
+import io
+from pathlib import Path
+
+import pytest
+from harness import build, trace
+
+MODELS = ["posix", "commit", "session", "mpiio"]
+
+
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    return trace(build("conflicts/processes.c"), cwd=tmp_path_factory.mktemp("cases"))
+
+
+@pytest.fixture(scope="module")
+def rows(cases):
+    return cases.json("conflicts", "--model", "all")
+
+
+def missing(rows, name):
+    """What each model lacks in a file."""
+    found = [row for row in rows if Path(row["path"]).name == name]
+    return [
+        ",".join(sorted({row["missing"] for row in found if row["model"] == model}))
+        for model in MODELS
+    ]
+
+
+SAFE = ["", "", "", ""]
+RACE = ["order"] * 4
+ONLY_ORDERED = ["", "commit", "close", "sync-after-write"]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    {
+        "race": RACE,
+        "forked": ONLY_ORDERED,
+        "synced": ["", "", "close", ""],
+        "write-through": ["", "", "close", "sync-after-write"],
+        "closed": SAFE,
+        "stale": ["", "", "open", "sync-before-access"],
+        "inherited": SAFE,
+        "locked": ONLY_ORDERED,
+        "locked-elsewhere": RACE,
+        "locked-shared": RACE,
+        "guarded": ONLY_ORDERED,
+        "unlinked": SAFE,
+        "unlinked-open": RACE,
+        "renamed-over": SAFE,
+        "renamed": RACE,
+        "buffered": ["flush"] * 4,
+        "flushed": ONLY_ORDERED,
+        "submitted": ["wait"] * 4,
+        "awaited": ONLY_ORDERED,
+        "shell": ["", "commit", "close,open", "sync-after-write,sync-before-access"],
+        "execed": SAFE,
+        "data.locktest.0": SAFE,
+    }.items(),
+)
+def test_names_the_missing_step(rows, name, expected):
+    assert missing(rows, name) == expected
+
+
+def test_a_row_folds_repeats_and_names_both_calls(cases):
+    (row,) = cases.json("conflicts", "--model", "posix", "--path", "race")
+    write = cases.select("race", op="write")[0]
+    read = cases.select("race", op="read")[0]
+    assert (row["path"], row["kind"], row["count"]) == (write["path"], "write-read", 3)
+    assert (row["offset"], row["bytes"], row["span_offset"], row["span_bytes"]) == (50, 50, 50, 450)
+    assert (row["first_id"], row["first_pid"]) == (write["id"], write["pid"])
+    assert (row["second_id"], row["second_func"]) == (read["id"], "pread")
+    assert row["first_site"].startswith("put at ")
+    assert row["second_caller_site"].startswith("get at ")
+    assert (row["first_rank"], row["order"]) == (None, "happens-before")
+
+
+def test_without_a_model_it_says_which_are_safe(cases):
+    verdicts = cases.json("conflicts", "--path", "synced")
+    assert [(row["model"], row["safe"], row["conflicts"]) for row in verdicts] == [
+        ("posix", True, 0),
+        ("commit", True, 0),
+        ("session", False, 1),
+        ("mpiio", True, 0),
+    ]
+    text = cases.command("conflicts", "--path", "synced").stdout
+    assert "Safe under posix, commit, mpiio.\nNot safe under session.\n" in text
+
+
+def test_text_and_csv_have_the_same_rows(cases, rows):
+    table = cases.command("conflicts", "--model", "all", "--format", "csv").stdout
+    assert [(row["path"], int(row["count"])) for row in csv.DictReader(io.StringIO(table))] == [
+        (row["path"], row["count"]) for row in rows
+    ]
+    text = cases.command("conflicts", "--model", "all").stdout
+    assert text.count("\n  missing  ") == len(rows)
+    assert "/race, bytes 50-99\n" in text
+    assert "3 pairs, within bytes 50-499\n" in text
+
+
+def test_unknown_offsets_leave_the_answer_open(cases):
+    verdicts = cases.json("conflicts", "--path", "appended")
+    assert {(row["safe"], row["unchecked"]) for row in verdicts} == {(None, 2)}
+    result = cases.command("conflicts", "--path", "appended", "--model", "posix", "--format", "csv")
+    assert (
+        "/appended, were not checked, because their offsets or sizes are unknown" in result.stderr
+    )
+
+
+def test_filters_select_accesses_and_hide_no_order(cases):
+    def files(*options):
+        found = cases.json("conflicts", "--model", "posix", *options)
+        return {Path(row["path"]).name for row in found}
+
+    assert files("--path", "guarded") == set()
+    assert files("--op", "write") == {
+        "locked-elsewhere",
+        "locked-shared",
+        "unlinked-open",
+        "renamed",
+    }
+    assert files("--layer", "posix") == files() - {"buffered"}
+    assert files("--rank", "0") == set()
+    last_read = cases.select("race", op="read")[-1]["start_ns"]
+    assert files("--until", f"{last_read + 1}ns") == {"race"}
+    assert files("--since", f"{last_read}ns") == files() - {"race"}
+    assert files("--all-files") - files() == {"data.locktest.0"}
+
+
+def test_timestamps_can_be_chosen(cases):
+    result = cases.command("conflicts", "--path", "race", "--order", "timestamps")
+    assert "Safe under posix" in result.stdout
+    assert "order is taken from timestamps" in result.stdout
+
+
+def test_a_trace_without_accesses_is_safe():
+    empty = trace("true")
+    assert [row["safe"] for row in empty.json("conflicts")] == [True] * 4
+    assert empty.json("conflicts", "--model", "session") == []
+    assert empty.command("conflicts", "--model", "session").stdout == "Safe under session.\n"
+
+
+@pytest.mark.parametrize("option", ["--model=eventual", "--model=", "--order=luck"])
+def test_a_wrong_option_names_the_choices(cases, option):
+    assert "; choose " in cases.command("conflicts", option, status=2).stderr
+
+
+def test_says_when_it_cannot_spill(cases):
+    result = cases.command("conflicts", env={"TMPDIR": "absent"}, status=1)
+    assert "set TMPDIR" in result.stderr
+    assert result.stdout == ""

@@ -1,0 +1,41 @@
+/* Runs a random MPI program on a model of MPI, and gives both its trace and the whole truth about
+ * its order. It shares no code with the analysis that it checks. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { JOB_POINTS = 2048, JOB_FILE_BYTES = 48 };
+
+enum deed_kind { DEED_READ, DEED_WRITE, DEED_SYNC, DEED_CLOSE, DEED_OPEN };
+
+/* A call on a file. Points are numbered in the order in which they happened. */
+struct deed {
+    enum deed_kind kind;
+    int rank, file;
+    int start, end; /* bytes */
+    int begun, ended;
+    int64_t start_ns;
+    bool is_atomic;
+};
+
+struct job_truth {
+    GArray *deeds;
+    uint64_t ancestors[JOB_POINTS][JOB_POINTS / 64];
+};
+
+static inline bool point_precedes(const struct job_truth *truth, int a, int b)
+{
+    return truth->ancestors[b][a / 64] >> a % 64 & 1;
+}
+
+struct job_shape {
+    uint32_t seed;
+    /* Each rank's clock is wrong by its own amount. That leaves out locks, scans and unlink, whose
+     * order only a clock can give. */
+    bool is_skewed;
+};
+
+struct job_truth *random_job_run(const char *directory, struct job_shape shape);
+void job_truth_free(struct job_truth *truth);

@@ -1,0 +1,277 @@
+#include "analysis/conflicts/conflicts.h"
+#include "random_job.h"
+#include "scratch.h"
+#include "scripted_job.h"
+
+#include <math.h>
+
+enum { SEEDS = 400 };
+
+/* The brute-force checker: the models' definitions, tried on every pair and every sync. */
+
+struct checker {
+    const struct job_truth *truth;
+    const struct deed *deeds;
+    int count;
+    enum model model;
+    bool by_timestamps;
+};
+
+static bool comes_before(const struct checker *checker, const struct deed *a, const struct deed *b)
+{
+    return checker->by_timestamps ? a->ended < b->begun
+                                  : point_precedes(checker->truth, a->ended, b->begun);
+}
+
+static bool is_acquired(const struct checker *checker, const struct deed *release,
+                        const struct deed *access)
+{
+    for (const struct deed *deed = checker->deeds; deed < access; deed++)
+        if (deed->rank == access->rank && deed->file == access->file &&
+            (deed->kind == DEED_OPEN ||
+             (deed->kind == DEED_SYNC && checker->model == MODEL_MPIIO)) &&
+            comes_before(checker, release, deed))
+            return true;
+    return false;
+}
+
+static bool is_ordered(const struct checker *checker, const struct deed *a, const struct deed *b)
+{
+    enum model model = checker->model;
+    if (model == MODEL_MPIIO && a->is_atomic && b->is_atomic)
+        return true;
+    if (model == MODEL_POSIX || a->kind == DEED_READ)
+        return comes_before(checker, a, b);
+    for (const struct deed *deed = a; deed < checker->deeds + checker->count; deed++)
+        if (deed->rank == a->rank && deed->file == a->file &&
+            (deed->kind == DEED_CLOSE || (deed->kind == DEED_SYNC && model != MODEL_SESSION)) &&
+            (model == MODEL_COMMIT ? comes_before(checker, deed, b)
+                                   : is_acquired(checker, deed, b)))
+            return true;
+    return false;
+}
+
+static bool touches(const struct deed *deed, int file, int byte)
+{
+    return deed->kind <= DEED_WRITE && deed->file == file && deed->start <= byte &&
+           byte < deed->end;
+}
+
+static bool is_conflict(const struct checker *checker, const struct deed *a, const struct deed *b)
+{
+    int byte = MAX(a->start, b->start);
+    return touches(a, a->file, byte) && touches(b, a->file, byte) && a->rank != b->rank &&
+           (a->kind == DEED_WRITE || b->kind == DEED_WRITE) && !is_ordered(checker, a, b) &&
+           !is_ordered(checker, b, a);
+}
+
+/* Whether some byte has no write between the two, nor a later read by the first's reader. */
+static bool are_neighbours(const struct deed *a, const struct deed *b)
+{
+    for (int byte = MAX(a->start, b->start); byte < MIN(a->end, b->end); byte++) {
+        const struct deed *between = a + 1;
+        while (between < b && !(touches(between, a->file, byte) &&
+                                (between->kind == DEED_WRITE ||
+                                 (a->kind == DEED_READ && between->rank == a->rank))))
+            between++;
+        if (between == b)
+            return true;
+    }
+    return false;
+}
+
+static int64_t count_conflicts(const struct checker *checker, bool only_neighbours)
+{
+    int64_t count = 0;
+    for (const struct deed *b = checker->deeds; b < checker->deeds + checker->count; b++)
+        for (const struct deed *a = checker->deeds; a < b; a++)
+            count += is_conflict(checker, a, b) && (!only_neighbours || are_neighbours(a, b));
+    return count;
+}
+
+static const struct deed *deed_in(const struct checker *checker, const struct table *rows,
+                                  size_t row, size_t first)
+{
+    const struct deed *deed = checker->deeds;
+    while (deed->rank != table_cell(rows, row, first + CALL_RANK)->integer ||
+           deed->start_ns != llround(table_cell(rows, row, first + CALL_SECONDS)->real * 1e9))
+        assert_true(++deed < checker->deeds + checker->count);
+    return deed;
+}
+
+static void check_rows(const struct checker *checker, const struct table *rows)
+{
+    for (size_t row = 0; row < table_rows(rows); row++) {
+        if (strcmp(table_cell(rows, row, CONFLICT_MODEL)->text, model_name(checker->model)) != 0)
+            continue;
+        const struct deed *a = deed_in(checker, rows, row, CONFLICT_FIRST);
+        const struct deed *b = deed_in(checker, rows, row, CONFLICT_FIRST + CALL_COLUMN_COUNT);
+        assert_true(is_conflict(checker, a, b));
+        assert_int_equal(table_cell(rows, row, CONFLICT_OFFSET)->integer, MAX(a->start, b->start));
+        assert_int_equal(table_cell(rows, row, CONFLICT_BYTES)->integer,
+                         MIN(a->end, b->end) - MAX(a->start, b->start));
+    }
+}
+
+static struct conflicts find_in_trace(struct conflict_options options)
+{
+    char *error = NULL;
+    struct iotrail_trace *trace = iotrail_open("trace", &error);
+    assert_null(error);
+    struct conflicts conflicts = conflicts_find(trace, NULL, &options);
+    assert_null(conflicts.error);
+    iotrail_close(trace);
+    remove_tree("trace");
+    return conflicts;
+}
+
+static int64_t conflicts_under(const struct conflicts *conflicts, enum model model)
+{
+    return table_cell(conflicts->verdicts, model, VERDICT_CONFLICTS)->integer;
+}
+
+static void compare_on_random_jobs(bool is_skewed, struct conflict_options options)
+{
+    const char *wanted = g_getenv("IOTRAIL_TEST_SEEDS");
+    uint32_t seeds = wanted ? (uint32_t)g_ascii_strtoull(wanted, NULL, 10) : SEEDS;
+    unsigned safe[MODEL_COUNT] = {0};
+    for (uint32_t seed = 0; seed < seeds; seed++) {
+        struct job_truth *truth = random_job_run("trace", (struct job_shape){seed, is_skewed});
+        struct conflicts conflicts = find_in_trace(options);
+        struct checker checker = {truth, (const void *)truth->deeds->data, (int)truth->deeds->len,
+                                  .by_timestamps = options.order == ORDER_TIMESTAMPS};
+        for (; checker.model < MODEL_COUNT; checker.model++) {
+            int64_t found = conflicts_under(&conflicts, checker.model);
+            int64_t neighbours = count_conflicts(&checker, true);
+            bool is_safe = !count_conflicts(&checker, false);
+            /* Skew changes which are neighbours, and a pair is counted in each window. */
+            bool count_fits =
+                is_skewed || found == neighbours || (options.range_limit && found > neighbours);
+            if (!count_fits || is_safe != !found)
+                fail_msg("seed %u, %s: found %d, not %d", seed, model_name(checker.model),
+                         (int)found, (int)neighbours);
+            assert_int_equal(table_cell(conflicts.verdicts, checker.model, VERDICT_SAFE)->integer,
+                             is_safe);
+            check_rows(&checker, conflicts.rows);
+            safe[checker.model] += is_safe;
+        }
+        conflicts_clear(&conflicts);
+        job_truth_free(truth);
+    }
+    for (enum model model = MODEL_COMMIT; model < MODEL_COUNT; model++)
+        assert_in_range(safe[model], seeds / 10, seeds - seeds / 10);
+}
+
+static void test_agrees_with_brute_force(void **state)
+{
+    (void)state;
+    compare_on_random_jobs(false, (struct conflict_options){0});
+}
+
+static void test_agrees_whatever_the_clocks_say(void **state)
+{
+    (void)state;
+    compare_on_random_jobs(true, (struct conflict_options){0});
+}
+
+static void test_agrees_by_timestamps(void **state)
+{
+    (void)state;
+    compare_on_random_jobs(false, (struct conflict_options){.order = ORDER_TIMESTAMPS});
+}
+
+static void test_agrees_in_little_memory(void **state)
+{
+    (void)state;
+    compare_on_random_jobs(false, (struct conflict_options){.range_limit = 4});
+}
+
+/* A token goes round the ranks, and its holder overwrites one block. */
+static void test_many_ranks_overwrite_one_block(void **state)
+{
+    (void)state;
+    enum { RANKS = 5000, LAPS = 4 };
+    struct scripted_job job = scripted_job_new("trace", RANKS, "posix,mpi");
+    for (int rank = 0; rank < RANKS; rank++) {
+        struct writer_stream *stream = scripted_rank(&job, rank);
+        for (int64_t turn = rank; turn < RANKS * LAPS; turn += RANKS) {
+            const struct scripted_call calls[] = {
+                {SCRIPT_RECV, NULL, 9 * turn, 9 * turn + 1, {0, (rank + RANKS - 1) % RANKS}},
+                {SCRIPT_PWRITE, "/data/a", 9 * turn + 2, 9 * turn + 3, {3, 0, 4096}},
+                {SCRIPT_SEND, NULL, 9 * turn + 4, 9 * turn + 5, {0, (rank + 1) % RANKS}},
+            };
+            for (int i = !turn; i < 3; i++)
+                scripted_add(&job, stream, calls[i], NULL);
+        }
+        writer_close_stream(stream);
+    }
+    scripted_job_finish(&job);
+    struct conflicts conflicts = find_in_trace((struct conflict_options){0});
+    assert_int_equal(conflicts_under(&conflicts, MODEL_POSIX), 0);
+    assert_int_equal(conflicts_under(&conflicts, MODEL_COMMIT), RANKS * LAPS - 1);
+    assert_int_equal(table_rows(conflicts.rows), 3);
+    conflicts_clear(&conflicts);
+}
+
+/* Strided runs of two ranks, some of which reach into the other's blocks. */
+static void test_folded_runs_hide_no_overlap(void **state)
+{
+    (void)state;
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < SEEDS; round++) {
+        struct scripted_job job = scripted_job_new("trace", 2, "posix,mpi");
+        unsigned writers[1024] = {0};
+        int stride = g_rand_int_range(random, 4, 30);
+        for (int rank = 0; rank < 2; rank++) {
+            struct writer_stream *stream = scripted_rank(&job, rank);
+            stride += g_rand_int_range(random, 0, 5) == 0;
+            int offset = g_rand_int_range(random, 0, 200);
+            int bytes = g_rand_int_range(random, 1, 8);
+            for (int i = g_rand_int_range(random, 1, 12); i--; offset += stride) {
+                struct scripted_call write = {SCRIPT_PWRITE, "/data/a", 1, 1, {3, offset, bytes}};
+                scripted_add(&job, stream, write, NULL);
+                for (int byte = offset; byte < offset + bytes; byte++)
+                    writers[byte] |= 1U << rank;
+            }
+        }
+        scripted_job_finish(&job);
+        bool overlap = false;
+        for (size_t byte = 0; byte < G_N_ELEMENTS(writers); byte++)
+            overlap |= writers[byte] == 3;
+        struct conflicts conflicts = find_in_trace((struct conflict_options){0});
+        assert_int_equal(conflicts_under(&conflicts, MODEL_POSIX) > 0, overlap);
+        conflicts_clear(&conflicts);
+    }
+}
+
+static void test_goes_on_without_a_partner(void **state)
+{
+    (void)state;
+    struct scripted_job job = scripted_job_new("trace", 2, "posix,mpi");
+    for (int rank = 0; rank < 2; rank++) {
+        struct writer_stream *stream = scripted_rank(&job, rank);
+        scripted_add(&job, stream, (struct scripted_call){SCRIPT_RECV, NULL, 1, 2, {0, !rank}},
+                     NULL);
+        scripted_add(&job, stream, (struct scripted_call){SCRIPT_PWRITE, "/a", 3, 4, {3, 0, 1}},
+                     NULL);
+    }
+    scripted_job_finish(&job);
+    struct conflicts conflicts = find_in_trace((struct conflict_options){0});
+    assert_int_equal(conflicts_under(&conflicts, MODEL_POSIX), 1);
+    assert_non_null(strstr(conflicts.notes->pdata[0], "2 receives or collectives have no partner"));
+    conflicts_clear(&conflicts);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(test_agrees_with_brute_force),
+        scratch_test(test_agrees_whatever_the_clocks_say),
+        scratch_test(test_agrees_by_timestamps),
+        scratch_test(test_agrees_in_little_memory),
+        scratch_test(test_many_ranks_overwrite_one_block),
+        scratch_test(test_folded_runs_hide_no_overlap),
+        scratch_test(test_goes_on_without_a_partner),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
