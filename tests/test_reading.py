@@ -3,8 +3,8 @@
 import csv
 import io
 import json
-import os
 import re
+from pathlib import Path
 
 import pytest
 from harness import IOTRAIL, build, iotrail, openmpi, run, trace
@@ -129,7 +129,7 @@ def test_wrong_usage_gets_one_line(arguments, cause):
 @pytest.mark.parametrize("command", COMMANDS)
 @pytest.mark.parametrize("path", ["absent", "directory"])
 def test_what_is_no_trace_gets_one_line(command, path):
-    os.mkdir("directory")
+    Path("directory").mkdir()
     (line,) = iotrail(command, *operands(command, path), status=1).stderr.splitlines()
     assert path in line
 

@@ -21,7 +21,7 @@ def waiting_threads(recorded):
 def blocked_job(directory, ranks=None):
     recorded = Trace(directory / "trace")
     command = [IOTRAIL, "run", "-o", recorded.path, "--", build("reading/blocked.c")]
-    with open("locked", "w") as file:
+    with (directory / "locked").open("w") as file:
         fcntl.lockf(file, fcntl.LOCK_EX)
         job = subprocess.Popen([*(openmpi(ranks) if ranks else []), *command], process_group=0)
         try:

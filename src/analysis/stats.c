@@ -59,20 +59,25 @@ void stats_free(struct stats *stats)
     g_free(stats);
 }
 
-/* Makes the group if need be. */
-static struct group *group_with(struct stats *stats, const struct group_value *values)
+static uint64_t key_of_values(const struct stats_query *query, const struct group_value *values)
 {
-    const struct stats_query *query = &stats->query;
     uint64_t key = 0;
     for (size_t i = 0; i < query->field_count; i++)
         key = key_with(key, values[i].key);
-    struct group *group = tally_at(&stats->groups, key);
+    return key;
+}
+
+static void add_group(struct stats *stats, const struct group_value *values,
+                      const struct measures *measures)
+{
+    const struct stats_query *query = &stats->query;
+    struct group *group = tally_at(&stats->groups, key_of_values(query, values));
     for (size_t i = 0; i < query->field_count; i++) {
         group->values[i].key = values[i].key;
         if (values[i].text && (!group->values[i].text || field_is_folded(query->fields[i])))
             file_label_add(&group->values[i].text, values[i].text);
     }
-    return group;
+    measures_merge(&group->measures, measures);
 }
 
 /* Gathering. A worker tells texts and sites apart by their addresses, which is quick. Its groups
@@ -166,29 +171,32 @@ static void add_calls(void *state, struct iotrail_cursor *cursor)
     tally_clear(&positions, NULL);
 }
 
-static struct group_value lasting_value(struct gathering *gathering, enum field field,
-                                        struct group_value value)
+static void make_lasting(struct gathering *gathering, enum field field, struct group_value *value)
 {
-    if (field_is_site(field) && value.key)
-        value.text = (char *)site_resolve(gathering->resolver, (void *)(uintptr_t)value.key)->text;
+    if (field_is_site(field) && value->key)
+        value->text =
+            g_strdup(site_resolve(gathering->resolver, (void *)(uintptr_t)value->key)->text);
     if (is_text(field) && !field_is_folded(field))
-        value.key = key_of_text(value.text);
-    return value;
+        value->key = key_of_text(value->text);
 }
 
 static void merge_worker(void *context, void *state)
 {
     struct gathering *gathering = context;
+    struct stats *stats = gathering->stats;
     struct worker *worker = state;
     const struct stats_query *query = worker->query;
     for (size_t i = 0; i < worker->groups.count; i++) {
         struct group *group = worker->groups.entries[i].value;
-        struct group_value values[FIELD_COUNT];
         for (size_t j = 0; j < query->field_count; j++)
-            values[j] = lasting_value(gathering, query->fields[j], group->values[j]);
-        measures_merge(&group_with(gathering->stats, values)->measures, &group->measures);
-        clear_group(group, query);
-        g_clear_pointer(&worker->groups.entries[i].value, g_free);
+            make_lasting(gathering, query->fields[j], &group->values[j]);
+        uint64_t key = key_of_values(query, group->values);
+        if (tally_find(&stats->groups, key)) {
+            add_group(stats, group->values, &group->measures);
+            clear_group(group, query);
+        } else {
+            tally_adopt(&stats->groups, key, g_steal_pointer(&worker->groups.entries[i].value));
+        }
     }
     tally_clear(&worker->groups, NULL);
     field_reader_clear(&worker->reader);
@@ -237,7 +245,7 @@ struct stats *stats_regroup(const struct stats *stats, const struct stats_query 
         struct group_value values[FIELD_COUNT];
         for (size_t j = 0; j < coarse->query.field_count; j++)
             values[j] = *group_value(stats, group, coarse->query.fields[j]);
-        measures_merge(&group_with(coarse, values)->measures, &group->measures);
+        add_group(coarse, values, &group->measures);
     }
     return coarse;
 }

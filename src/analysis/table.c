@@ -133,11 +133,22 @@ void table_sort(struct table *table, size_t column, bool descending)
     for (size_t row = 0; row < table_rows(table); row++)
         g_ptr_array_add(rows, (void *)table_cell(table, row, 0));
     g_ptr_array_sort_with_data(rows, compare_rows, &(struct order){column, descending});
-    GArray *sorted = g_array_sized_new(false, false, sizeof(struct cell), table->cells->len);
-    for (guint row = 0; row < rows->len; row++)
-        g_array_append_vals(sorted, rows->pdata[row], (guint)width);
-    g_array_unref(table->cells);
-    table->cells = sorted;
+
+    /* In place, cycle by cycle, because a table may take much of the memory. */
+    size_t row_bytes = width * sizeof(struct cell);
+    g_autofree struct cell *spare = g_new(struct cell, width);
+    struct cell *cells = (void *)table->cells->data;
+    for (size_t first = 0; first < rows->len; first++) {
+        if (!rows->pdata[first])
+            continue;
+        memcpy(spare, cells + first * width, row_bytes);
+        for (size_t row = first; rows->pdata[row];) {
+            const struct cell *source = g_steal_pointer(&rows->pdata[row]);
+            size_t next = (size_t)(source - cells) / width;
+            memcpy(cells + row * width, next == first ? spare : source, row_bytes);
+            row = next;
+        }
+    }
 }
 
 void table_truncate(struct table *table, size_t rows)

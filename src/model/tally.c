@@ -13,7 +13,7 @@ uint64_t key_of_text(const char *text)
 
 static void grow(struct tally *tally)
 {
-    size_t buckets = tally->count ? 4 * tally->count : 16;
+    size_t buckets = tally->count ? 4 * tally->count : 4;
     g_free(tally->buckets);
     tally->buckets = g_new0(struct tally_bucket, buckets);
     tally->bucket_mask = buckets - 1;
@@ -22,13 +22,18 @@ static void grow(struct tally *tally)
         *tally_bucket(tally, tally->entries[i].key) = tally->entries[i];
 }
 
-void *tally_add(struct tally *tally, uint64_t key)
+void *tally_adopt(struct tally *tally, uint64_t key, void *value)
 {
     if (tally->count == (tally->bucket_mask + 1) / 2)
         grow(tally);
-    struct tally_bucket entry = {key, g_malloc0(MAX(tally->value_size, 1))};
+    struct tally_bucket entry = {key, value};
     *tally_bucket(tally, key) = tally->entries[tally->count++] = entry;
     return entry.value;
+}
+
+void *tally_add(struct tally *tally, uint64_t key)
+{
+    return tally_adopt(tally, key, g_malloc0(MAX(tally->value_size, 1)));
 }
 
 void tally_clear(struct tally *tally, void (*clear_value)(void *))

@@ -46,6 +46,8 @@ ALWAYS_INLINE void *tally_find(const struct tally *tally, uint64_t key)
 
 /* For a key that is not there. The value is zeroed, and never moves. */
 void *tally_add(struct tally *tally, uint64_t key);
+/* The same with a value of another tally, whose entry the caller sets to NULL. */
+void *tally_adopt(struct tally *tally, uint64_t key, void *value);
 
 ALWAYS_INLINE void *tally_at(struct tally *tally, uint64_t key)
 {
