@@ -58,6 +58,6 @@ double collective_share(const struct measures *measures);
 
 /* 0 for a column of the totals, and -1 if there is no such column. */
 int measure_set_of(const char *column);
-void measures_add_columns(GArray *columns, unsigned sets);
+void measures_add_columns(GArray *chosen, unsigned sets);
 void measures_add_cells(struct table *table, struct measures *measures, unsigned sets,
                         const struct iotrail_overview *overview);

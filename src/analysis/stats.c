@@ -242,7 +242,7 @@ struct stats *stats_regroup(const struct stats *stats, const struct stats_query 
         const struct group *group = stats->groups.entries[i].value;
         if (keeps && !keeps(stats, group))
             continue;
-        struct group_value values[FIELD_COUNT];
+        struct group_value values[FIELD_COUNT] = {0};
         for (size_t j = 0; j < coarse->query.field_count; j++)
             values[j] = *group_value(stats, group, coarse->query.fields[j]);
         add_group(coarse, values, &group->measures);

@@ -12,8 +12,8 @@ static int compare_ranges(const void *a, const void *b)
 /* Extends the last range if it can, and else needs room for another. */
 static void append(struct number_set *set, struct number_range range)
 {
-    struct number_range *last = set->range_count ? &set->ranges[set->range_count - 1] : NULL;
-    if (last && range.first >= last->first && range.first - 1 <= last->last)
+    struct number_range *last = set->ranges + MAX(set->range_count, 1) - 1;
+    if (set->range_count && range.first >= last->first && range.first - 1 <= last->last)
         last->last = MAX(last->last, range.last);
     else
         set->ranges[set->range_count++] = range;
