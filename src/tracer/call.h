@@ -14,7 +14,7 @@ struct call {
     enum function function;
     uintptr_t caller, stack;
     struct name *file, *object; /* borrowed until the call has begun */
-    bool is_recorded;
+    bool is_recorded, is_region;
     bool failed;
     int error;
     struct lane *lane; /* once begun, if it is recorded */
@@ -48,6 +48,7 @@ ALWAYS_INLINE bool call_enter(struct call *call, enum function function, unsigne
         .file = &no_name,
         .object = &no_name,
         .is_recorded = process->layers & layers,
+        .is_region = layers == 1U << IOTRAIL_LAYER_USER,
     };
     return likely(call->is_recorded) || tracks;
 }
@@ -154,7 +155,7 @@ ALWAYS_INLINE void call_begin_inline(struct call *call, struct values values)
         .start = now,
     };
     record_fill(record, values);
-    lane->open[depth] = (struct open_call){record, call->stack};
+    lane->open[depth] = (struct open_call){record, call->stack, call->is_region};
     compiler_barrier();
     lane->depth = depth + 1;
     atomic_store_explicit(&half->length, length + size * 8, memory_order_release);

@@ -14,6 +14,7 @@ enum { LANE_SOFT_LIMIT = LIVE_BATCH_BYTES - (8 << 10) };
 struct open_call {
     struct record *record;
     uintptr_t stack; /* where its wrapper's frame is */
+    bool is_region;  /* of the user layer */
 };
 
 struct known_site {

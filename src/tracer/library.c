@@ -118,7 +118,8 @@ void *library_resolve(struct library_family *family, struct library *library,
     int saved_errno = errno;
     const char *name = function_symbol(function);
     /* The next definition may be another tool's, which must get its turn. */
-    void *real = library->is_global ? dlsym(RTLD_NEXT, name) : NULL;
+    void *global = dlsym(RTLD_NEXT, family->probe);
+    void *real = !global || global == library->probe ? dlsym(RTLD_NEXT, name) : NULL;
     if (!real && library->handle)
         real = unless_ours(dlsym(library->handle, name));
     /* A companion, such as HDF5's high-level library. */

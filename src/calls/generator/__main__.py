@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from . import catalog, wrappers
+from . import catalog, mpi, wrappers
 from .parser import TableError, parse
 
 
@@ -27,7 +27,7 @@ def main() -> int:
     }
     for table in tables:
         files[f"{table.name}.h"] = wrappers.header(table)
-        files[f"{table.name}.c"] = wrappers.source(table)
+        files[f"{table.name}.c"] = (mpi if table.is_profiled else wrappers).source(table)
     output.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         write_if_changed(output / name, "/* Generated from the tables in src/calls. */\n" + text)

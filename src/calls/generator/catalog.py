@@ -5,12 +5,14 @@ import json
 from itertools import accumulate
 
 from .table import Table
+from .wrappers import rows_by_symbol
 
 
 def entries(table: Table) -> list[tuple[str, str, str]]:
     """The identifier, symbol and signature of each function."""
     rows = [(row.identifier, row.name, row.signature) for row in table.rows]
-    return rows + [(name, name, "") for name in table.unrecorded]
+    profiled = [f"P{name}" for name in rows_by_symbol(table)] if table.is_profiled else []
+    return rows + [(name, name, "") for name in table.unrecorded + profiled]
 
 
 def functions_header(tables: list[Table]) -> str:

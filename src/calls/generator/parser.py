@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .table import Constant, Constants, Field, Parameter, Row, Table
+from .table import LARGE_SUFFIX, Constant, Constants, Field, Parameter, Row, Table
 
-STATEMENTS = {"before", "begun", "after", "finally"}
+STATEMENTS = {"before", "begun", "after", "finally", "narrow"}
 EXPRESSIONS = {"fails", "error", "missing", "when", "calls", "layers"}
 OPTIONS = {"hot", "tracks", "item", "internal"}
 FIELD = re.compile(r"(\S+) +([\w\[\]]+)((?:@\w+)*) *= *(.+)")
@@ -85,6 +85,11 @@ def expand_braces(name: str) -> list[str]:
     return [expanded for choice in choices for expanded in expand_braces(choice)]
 
 
+def mpi_spelling(name: str) -> str:
+    """Lets one row spell MPI_Bcast and MPI_Ibcast."""
+    return "MPI_" + name.removeprefix("MPI_").capitalize()
+
+
 def parse_constant(text: str) -> Constant:
     name, _, number = text.partition("=")
     value, _, mask = number.partition("/")
@@ -137,6 +142,8 @@ class Parser:
             self.read(read_blocks(self.directory / name))
         elif keyword == "resolve":
             self.table.resolver = rest
+        elif keyword == "profiled":
+            self.table.is_profiled = True
         elif keyword == "unrecorded":
             self.table.unrecorded += words
         elif keyword in ("enum", "flags"):
@@ -161,18 +168,21 @@ class Parser:
             raise ValueError("a row is written RESULT NAME(TYPE NAME, ...) -> OP TRAIT...")
         result, names, label, parameters, op, traits = match.groups()
         for name in expand_braces(names):
-            row = Row(name, label or "", self.layer, op, "")
+            symbol = mpi_spelling(name) if self.table.is_profiled else name
+            row = Row(symbol, label or "", self.layer, op, "")
             for use in self.common:
                 self.apply(row, use, "")
             row.c_result = self.apply(row, result, "result")
-            for parameter in split_outside_parentheses(parameters, ","):
-                use, _, parameter_name = parameter.rpartition(" ")
-                c_type = self.apply(row, use.strip(), parameter_name)
-                row.parameters.append(Parameter(parameter_name, c_type))
+            self.add_parameters(row, parameters)
             for use in split_outside_parentheses(traits, " "):
                 self.apply(row, use, "")
             self.obey(row, block.children, "", [])
             self.table.rows.append(row)
+
+    def add_parameters(self, row: Row, parameters: str) -> None:
+        for parameter in split_outside_parentheses(parameters, ","):
+            use, _, name = parameter.rpartition(" ")
+            row.parameters.append(Parameter(name, self.apply(row, use.strip(), name)))
 
     def apply(self, row: Row, use: str, subject: str) -> str:
         """Folds a type or trait into the row, and returns its C type."""
@@ -185,7 +195,8 @@ class Parser:
         definition = self.definitions[match[1]]
         arguments = split_outside_parentheses(match[2] or "", ",")
         self.obey(row, definition.directives, subject, arguments)
-        return definition.c_type
+        c_types = definition.c_type.split(" | ")
+        return c_types[-1 if row.name.endswith(LARGE_SUFFIX) else 0]
 
     def obey(self, row: Row, directives: list[Block], subject: str, arguments: list[str]) -> None:
         values = {"": subject, "self": row.name, "id": f"FN_{row.identifier}"}
@@ -206,6 +217,10 @@ class Parser:
                 row.statements.setdefault(keyword, []).append(rest)
             elif keyword in EXPRESSIONS:
                 row.expressions[keyword] = rest
+            elif keyword == "takes":
+                self.add_parameters(row, rest)
+            elif keyword == "op":
+                row.op = rest
             elif keyword == "is":
                 row.traits += [trait for trait in rest.split() if trait not in row.traits]
             elif keyword == "with":

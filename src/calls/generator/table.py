@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 LIBC_RESOLVER = "libc_function($id)"
+LARGE_SUFFIX = "_c"
 
 
 @dataclass
@@ -75,6 +76,7 @@ class Constants:
 class Table:
     name: str
     resolver: str = LIBC_RESOLVER
+    is_profiled: bool = False
     includes: list[str] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
     unrecorded: list[str] = field(default_factory=list)

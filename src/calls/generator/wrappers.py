@@ -125,18 +125,24 @@ def header(table: Table) -> str:
     lines += [f'#include "{name}"' for name in table.includes]
     lines += [item_head(row) + ";" for row in table.rows if "item" in row.options]
     lines += [body_head(row) + ";" for row in table.rows if "internal" in row.options]
+    for group in table.constants:
+        members = " ".join(f'X("{member.name}", {member.value})' for member in group.members)
+        lines.append(f"#define EACH_{group.name}(X) {members}")
     return "\n".join(lines) + "\n"
+
+
+def rows_by_symbol(table: Table) -> dict[str, list[Row]]:
+    symbols: dict[str, list[Row]] = {}
+    for row in table.rows:
+        if "item" not in row.options:
+            symbols.setdefault(row.name, []).append(row)
+    return symbols
 
 
 def source(table: Table) -> str:
     parts = [f'#include "generated/{table.name}.h"\n']
-    symbols: dict[str, list[Row]] = {}
-    for row in table.rows:
-        if "item" in row.options:
-            parts.append(item(row))
-        else:
-            symbols.setdefault(row.name, []).append(row)
-    for variants in symbols.values():
+    parts += [item(row) for row in table.rows if "item" in row.options]
+    for variants in rows_by_symbol(table).values():
         parts += [body(table, row, len(variants) == 1) for row in variants]
         parts.append(export(table, variants))
     return "\n".join(parts)
