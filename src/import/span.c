@@ -1,5 +1,7 @@
 #include "import/span.h"
 
+#include "base/list.h"
+
 bool take_number(struct span *span, int64_t *number)
 {
     struct span rest = *span;
@@ -46,4 +48,14 @@ struct span span_of_file(GBytes *content)
     struct span text = length ? (struct span){data, data + length} : span_of("");
     take(&text, "\xef\xbb\xbf");
     return text;
+}
+
+bool has_word(const char *words, const char *word)
+{
+    const char *item;
+    size_t length;
+    while (list_next(&words, ' ', &item, &length))
+        if (span_is((struct span){item, item + length}, word))
+            return true;
+    return false;
 }

@@ -131,3 +131,6 @@ static inline struct span take_line(struct span *text)
 
 /* A file's text, without a byte order mark. */
 struct span span_of_file(GBytes *content);
+
+/* Whether it is one of `words`, which have spaces between them. */
+bool has_word(const char *words, const char *word);

@@ -1,0 +1,54 @@
+/* Turns a call's arguments into its fields, and finds the files that they name. */
+#pragma once
+
+#include "import/strace/threads.h"
+
+struct call {
+    struct thread *thread;
+    const struct syscall *syscall;
+    struct span text; /* all the arguments */
+    struct span arguments[MAX_ARGUMENTS];
+    struct result result;
+    struct description *description; /* that the call is on, or NULL */
+    const char *path;                /* its argument, relative to the record's file, or NULL */
+    char *owned[2];                  /* what the record points to */
+    struct description *opened;
+    bool opened_closes_on_exec;
+    struct imported_call record;
+};
+
+/* What the descriptor in `argument` refers to, as corrected by -y. One that is not known is taken
+ * to have been inherited, unless the call failed: then this is NULL. */
+struct description *call_description(struct call *call, struct span argument);
+/* Takes in what -y shows for a descriptor that is known to be `description`. */
+void annotate(struct log *log, struct description *description, struct span annotation);
+
+void call_parse_arguments(struct call *call);
+/* The file that it names, for g_free, or NULL. */
+char *call_file_name(const struct call *call);
+
+static inline unsigned slot_of_descriptor(int64_t fd)
+{
+    return (unsigned)fd + 2; /* 1 is the working directory's */
+}
+
+/* The values in traces, which are those of Linux on x86-64. */
+enum {
+    TRACE_O_APPEND = 02000,
+    TRACE_O_CLOEXEC = 02000000,
+    TRACE_O_CREAT_TRUNC_WRONLY = 01101,
+    TRACE_RWF_APPEND = 16,
+    TRACE_CLOSE_RANGE_UNSHARE = 2,
+    TRACE_CLOSE_RANGE_CLOEXEC = 4,
+};
+
+static inline bool has_flag(int64_t flags, int64_t flag)
+{
+    return flags != NO_VALUE && flags & flag;
+}
+
+static inline int64_t argument_value(const struct call *call, int argument)
+{
+    const struct field *field = call->syscall->arguments[argument].field;
+    return field ? call->record.words[field->index] : NO_VALUE;
+}

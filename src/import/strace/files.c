@@ -1,0 +1,167 @@
+#include "import/strace/files.h"
+
+#include "base/path.h"
+
+struct descriptors {
+    GHashTable *entries; /* by descriptor */
+};
+
+struct entry {
+    struct description *description;
+    bool closes_on_exec;
+};
+
+static enum description_kind kind_of(const char *name)
+{
+    struct span device = span_of(name ? name : "");
+    if (!take(&device, "/dev/"))
+        return DESCRIPTION_FILE;
+    if (take(&device, "pts/") || take(&device, "tty") || take(&device, "infiniband/") ||
+        has_word("ptmx console", device.at))
+        return DESCRIPTION_OTHER;
+    return has_word("null zero full random urandom", device.at) ? DESCRIPTION_SEQUENTIAL
+                                                                : DESCRIPTION_FILE;
+}
+
+void description_set_name(struct description *description, char *name)
+{
+    g_free(description->name);
+    description->name = name;
+    description->kind = kind_of(name);
+}
+
+struct description *description_new(char *name)
+{
+    struct description *description = g_rc_box_new0(struct description);
+    description->position = NO_VALUE;
+    description_set_name(description, name);
+    return description;
+}
+
+static void description_clear(void *pointer)
+{
+    struct description *description = pointer;
+    g_free(description->name);
+    g_free(description->annotation);
+}
+
+void description_release(struct description *description)
+{
+    g_rc_box_release_full(description, description_clear);
+}
+
+static void entry_free(void *entry)
+{
+    description_release(((struct entry *)entry)->description);
+    g_free(entry);
+}
+
+struct descriptors *descriptors_new(void)
+{
+    struct descriptors *descriptors = g_rc_box_new(struct descriptors);
+    descriptors->entries = g_hash_table_new_full(NULL, NULL, NULL, entry_free);
+    return descriptors;
+}
+
+struct descriptors *descriptors_copy(const struct descriptors *descriptors, bool across_exec)
+{
+    struct descriptors *copy = descriptors_new();
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, descriptors->entries);
+    void *fd;
+    for (struct entry *entry; g_hash_table_iter_next(&entries, &fd, (void **)&entry);)
+        if (!across_exec || !entry->closes_on_exec)
+            descriptors_put(copy, (intptr_t)fd, g_rc_box_acquire(entry->description),
+                            entry->closes_on_exec);
+    return copy;
+}
+
+static void descriptors_clear(void *descriptors)
+{
+    g_hash_table_unref(((struct descriptors *)descriptors)->entries);
+}
+
+void descriptors_release(struct descriptors *descriptors)
+{
+    g_rc_box_release_full(descriptors, descriptors_clear);
+}
+
+struct description *descriptors_find(const struct descriptors *descriptors, int64_t fd)
+{
+    const struct entry *entry = g_hash_table_lookup(descriptors->entries, (void *)fd);
+    return entry ? entry->description : NULL;
+}
+
+void descriptors_put(struct descriptors *descriptors, int64_t fd, struct description *description,
+                     bool closes_on_exec)
+{
+    struct entry entry = {description, closes_on_exec};
+    g_hash_table_insert(descriptors->entries, (void *)fd, g_memdup2(&entry, sizeof entry));
+}
+
+static gboolean is_in_range(void *fd, void *entry, void *range)
+{
+    (void)entry;
+    return (intptr_t)fd >= ((int64_t *)range)[0] && (intptr_t)fd <= ((int64_t *)range)[1];
+}
+
+void descriptors_close(struct descriptors *descriptors, int64_t first, int64_t last)
+{
+    if (first == last)
+        g_hash_table_remove(descriptors->entries, (void *)first);
+    else
+        g_hash_table_foreach_remove(descriptors->entries, is_in_range, (int64_t[]){first, last});
+}
+
+void descriptors_mark(struct descriptors *descriptors, int64_t first, int64_t last,
+                      bool closes_on_exec)
+{
+    struct entry *entry = g_hash_table_lookup(descriptors->entries, (void *)first);
+    if (entry)
+        entry->closes_on_exec = closes_on_exec;
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, descriptors->entries);
+    for (void *fd; first != last && g_hash_table_iter_next(&entries, &fd, (void **)&entry);)
+        if (is_in_range(fd, entry, (int64_t[]){first, last}))
+            entry->closes_on_exec = closes_on_exec;
+}
+
+struct directory *directory_new(const char *path)
+{
+    struct directory *directory = g_rc_box_new(struct directory);
+    directory->path = g_strdup(path);
+    return directory;
+}
+
+static void directory_clear(void *directory)
+{
+    g_free(((struct directory *)directory)->path);
+}
+
+void directory_release(struct directory *directory)
+{
+    g_rc_box_release_full(directory, directory_clear);
+}
+
+char *join_paths(const char *base, const char *path)
+{
+    struct span head = span_of(base && *path != '/' ? base : "");
+    struct span tail = span_of(path);
+    head = span_head(head, MAX_TEXT);
+    char *joined = g_malloc(span_length(head) + span_length(tail) + 3);
+    if (!span_length(head) || *head.at == '/') {
+        path_join(joined, head.at, span_length(head), tail.at, span_length(tail));
+        return joined;
+    }
+    /* path_join takes a base for rooted. */
+    while (span_length(head) && head.end[-1] != '.' &&
+           (span_is(tail, "..") || span_starts(tail, "../"))) {
+        const char *slash = memrchr(head.at, '/', span_length(head));
+        head.end = slash ? slash : head.at;
+        take(&tail, "..");
+        take(&tail, "/");
+    }
+    g_autofree char *whole = g_strdup_printf("./%.*s/%s", (int)span_length(head), head.at, tail.at);
+    path_join(joined, "", 0, whole, strlen(whole));
+    return joined;
+}

@@ -1,0 +1,88 @@
+/* The threads and processes that one run of strace followed. */
+#pragma once
+
+#include "import/importer.h"
+#include "import/strace/files.h"
+#include "import/strace/syscalls.h"
+
+struct log {
+    struct import *import;
+    struct syscalls *syscalls;
+    const char *host;
+    int rank;        /* or -1 */
+    char *directory; /* where it began, once that is known */
+    bool has_starts, has_durations;
+    bool follows_children;
+    bool is_unordered; /* the order between threads is not known */
+
+    GHashTable *threads; /* by tid */
+    GQueue by_age;
+    GQueue forking;    /* threads with an unfinished fork */
+    GPtrArray *forked; /* tids that forks have returned, if anyone is to take them */
+    int64_t now, tick;
+    uint64_t calls, renames, chdirs;
+    GString *joined;            /* the two parts of a resumed call */
+    char text[2][MAX_TEXT + 1]; /* for the names of the call in hand */
+};
+
+/* An rc box. It becomes a process of the trace with its first call. */
+struct process {
+    struct log *log;
+    int pid, ppid;
+    struct writer_process *written; /* the newest image that made a call */
+    GPtrArray *facts;               /* of a newer image, or NULL */
+    int64_t start, end;
+    bool has_ring;
+    bool has_threads; /* or shares its descriptors otherwise */
+    bool is_new;      /* no call has been seen, nor its birth */
+    enum line_kind ending;
+    int ending_code;
+    GHashTable *mappings; /* of files, by address */
+};
+
+struct thread {
+    struct log *log;
+    int tid;
+    struct process *process;
+    struct descriptors *descriptors;
+    struct directory *directory;
+    GList age_link, forking_link;
+    bool has_exited;
+
+    struct writer_stream *stream;
+    const struct writer_process *image; /* that the stream belongs to */
+    int64_t reached;                    /* the end of its last call */
+
+    struct unfinished {
+        const struct syscall *syscall; /* or NULL */
+        struct span arguments;
+        int64_t start;
+        struct description *description; /* of its first argument, as the call began */
+        int child;                       /* that was seen before the fork returned */
+    } unfinished;
+
+    /* A call that strace saw no return of. It stays open unless the thread goes on. */
+    bool has_unended;
+    struct imported_call unended;
+};
+
+static inline struct thread *thread_numbered(const struct log *log, int tid)
+{
+    return g_hash_table_lookup(log->threads, GINT_TO_POINTER(tid));
+}
+
+/* One whose birth is not in the log. */
+struct thread *thread_appear(struct log *log, int tid);
+void thread_fork(struct thread *parent, int tid, int64_t clone_flags, int64_t time);
+void thread_unshare(struct thread *thread, int64_t clone_flags);
+/* `arguments` is the list as strace shows it. */
+void thread_exec(struct thread *thread, const char *program, struct span arguments, int64_t time);
+void thread_forget_unfinished(struct thread *thread);
+void thread_free(struct thread *thread);
+
+/* Where its next call goes. */
+struct writer_stream *thread_stream(struct thread *thread);
+/* Its working directory: absolute if that is known, or else relative or NULL. */
+const char *thread_directory(struct thread *thread);
+
+int64_t clone_flags_in(struct span arguments);
