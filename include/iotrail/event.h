@@ -32,7 +32,7 @@ struct iotrail_process {
     size_t index;
     const char *host;
     size_t host_index;
-    int pid;
+    int pid;            /* 0 if an import does not know it */
     int rank, job_size; /* -1 outside a parallel job */
     bool recorded;      /* false for a launcher, and for a rank that was not selected */
     const struct iotrail_process *parent; /* that forked, spawned or became this one, if traced */
@@ -42,6 +42,9 @@ struct iotrail_process {
     uint64_t calls, lost_calls;
     const struct iotrail_fact *facts; /* in the order stated; docs/format.md lists the keys */
     size_t fact_count;
+    /* Of an import whose source lacks them. Without durations, a call ends as it starts. Without
+     * starts, the calls are laid end to end in their order. */
+    bool lacks_starts, lacks_durations;
 };
 
 /* The last value stated for `key`, or NULL. */
@@ -110,6 +113,18 @@ struct iotrail_event {
     unsigned enclosing_layers;
     const void *record; /* private */
 };
+
+/* The times to show: IOTRAIL_NONE where they only keep the calls in order. */
+static inline int64_t iotrail_shown_start(const struct iotrail_event *event)
+{
+    bool is_order = event->process->lacks_starts && event->process->lacks_durations;
+    return is_order ? IOTRAIL_NONE : event->start_ns;
+}
+
+static inline int64_t iotrail_shown_end(const struct iotrail_event *event)
+{
+    return event->process->lacks_durations ? IOTRAIL_NONE : event->end_ns;
+}
 
 enum iotrail_value_kind { IOTRAIL_NULL, IOTRAIL_NUMBER, IOTRAIL_TEXT, IOTRAIL_LIST };
 

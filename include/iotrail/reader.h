@@ -26,6 +26,7 @@ struct iotrail_overview {
     size_t host_count, process_count;
     int job_size;                                   /* 0 outside a parallel job */
     const struct iotrail_process *const *processes; /* in the order in which they started */
+    bool lacks_starts, lacks_durations;             /* in any process */
 };
 
 const struct iotrail_overview *iotrail_overview(const struct iotrail_trace *trace);

@@ -56,7 +56,7 @@ void measures_add_details(struct measures *measures, unsigned sets,
     struct details *details = details_of(measures);
     if (sets & MEASURE_SIZES)
         histogram_add(&details->sizes, request_size(call, traits));
-    if (sets & MEASURE_LATENCY && call->end_ns != IOTRAIL_NONE)
+    if (sets & MEASURE_LATENCY && iotrail_shown_end(call) != IOTRAIL_NONE)
         histogram_add(&details->latencies, call_ns(call));
     if (sets & MEASURE_ACCESS && traits->kind <= KIND_WRITE)
         add_access(details, call, traits, positions);
@@ -193,7 +193,7 @@ void measures_add_cells(struct table *table, struct measures *measures, unsigned
     table_add_integer(table, measures->totals.calls);
     table_add_integer(table, measures->totals.failed);
     table_add_integer(table, measures->totals.bytes);
-    table_add_seconds(table, measures->totals.ns);
+    table_add_seconds(table, overview->lacks_durations ? IOTRAIL_NONE : measures->totals.ns);
     table_add_real(table, totals_bandwidth(&measures->totals));
     add_users(table, &measures->processes, overview);
     for (size_t i = 0; sets & MEASURE_SIZES && i < COUNT_OF(percents); i++)

@@ -6,6 +6,7 @@
 #include "model/file_pattern.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 /* The job */
@@ -14,7 +15,8 @@ static char *start_text(const struct iotrail_overview *overview)
 {
     g_autoptr(GDateTime) start =
         g_date_time_new_from_unix_utc(overview->start_unix_ns / 1000000000);
-    return start && overview->process_count ? g_date_time_format_iso8601(start) : NULL;
+    /* An import whose source has no dates counts from 1970. */
+    return start && g_date_time_get_year(start) > 1970 ? g_date_time_format_iso8601(start) : NULL;
 }
 
 static char *file_systems_text(const struct activity *activity)
@@ -71,10 +73,12 @@ static struct table *job_table(struct iotrail_trace *trace, const struct activit
     table_add_integer(table, (int64_t)overview->host_count);
     table_add_text(table, overview->process_count ? overview->processes[0]->host : NULL);
     table_give_text(table, start_text(overview));
-    table_add_seconds(table, overview->duration_ns);
+    table_add_seconds(table, overview->lacks_starts ? IOTRAIL_NONE : overview->duration_ns);
     table_add_seconds(table, activity->io_ns);
     table_add_seconds(table, activity->busiest_ns);
-    table_add_real(table, (double)activity->busiest_ns / (double)overview->duration_ns);
+    table_add_real(table, overview->lacks_starts || overview->lacks_durations
+                              ? NAN
+                              : (double)activity->busiest_ns / (double)overview->duration_ns);
     table_add_integer(table, activity->other_failures);
     table_add_integer(table, (int64_t)overview->calls);
     table_add_integer(table, (int64_t)overview->bytes_on_disk);
@@ -285,6 +289,14 @@ static struct table *problems_table(struct iotrail_trace *trace)
     return table;
 }
 
+/* Sums of durations that were not measured. */
+static void blank_call_times(struct table *table)
+{
+    for (guint i = 0; i < table->cells->len; i++)
+        if (g_str_has_suffix(table_column(table, i % table->columns->len)->name, "_seconds"))
+            g_array_index(table->cells, struct cell, i).kind = CELL_NULL;
+}
+
 struct summary summarize(struct iotrail_trace *trace, const struct iotrail_filter *filter,
                          size_t top_files)
 {
@@ -301,6 +313,8 @@ struct summary summarize(struct iotrail_trace *trace, const struct iotrail_filte
         [SUMMARY_PROBLEMS] = {"problems", problems_table(trace)},
     }};
     activity_free(activity);
+    for (int i = 0; iotrail_overview(trace)->lacks_durations && i < SUMMARY_SECTION_COUNT; i++)
+        blank_call_times(summary.sections[i].table);
     return summary;
 }
 

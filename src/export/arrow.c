@@ -12,11 +12,11 @@ enum { MAX_ARGUMENT_BYTES = 64 << 20 };
 /* Each column's name, its type, and how a row is set. */
 #define COLUMNS(X) \
     X(host, ARROW_CATEGORY, LASTING_TEXT(event->process->host)) \
-    X(pid, ARROW_INT32, NUMBER(event->process->pid)) \
-    X(tid, ARROW_INT32, NUMBER(event->tid)) \
+    X(pid, ARROW_INT32, NUMBER(OR_NULL(event->process->pid, !event->process->pid))) \
+    X(tid, ARROW_INT32, NUMBER(OR_NULL(event->tid, !event->tid))) \
     X(rank, ARROW_INT32, NUMBER(OR_NULL(event->process->rank, event->process->rank < 0))) \
-    X(start_ns, ARROW_INT64, NUMBER(event->start_ns)) \
-    X(end_ns, ARROW_INT64, NUMBER(event->end_ns)) \
+    X(start_ns, ARROW_INT64, NUMBER(iotrail_shown_start(event))) \
+    X(end_ns, ARROW_INT64, NUMBER(iotrail_shown_end(event))) \
     X(layer, ARROW_CATEGORY, LASTING_TEXT(event->function->layer_name)) \
     X(func, ARROW_CATEGORY, LASTING_TEXT(event->function->name)) \
     X(op, ARROW_CATEGORY, LASTING_TEXT(event->function->op_name)) \

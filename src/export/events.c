@@ -87,8 +87,8 @@ static void write_thread(struct output *output, struct printer *printer,
     }
     put_string(output, printer->format == FORMAT_JSON ? "{\"host\":" : "");
     put_text(output, printer, process->host);
-    put_field(output, printer, "pid", process->pid);
-    put_field(output, printer, "tid", event->tid);
+    put_field(output, printer, "pid", process->pid ? process->pid : IOTRAIL_NONE);
+    put_field(output, printer, "tid", event->tid ? event->tid : IOTRAIL_NONE);
     put_field(output, printer, "rank", process->rank < 0 ? IOTRAIL_NONE : process->rank);
 }
 
@@ -186,8 +186,8 @@ static void put_row(struct output *output, struct printer *printer,
                     const struct iotrail_event *event)
 {
     put_thread(output, printer, event);
-    put_field(output, printer, "start_ns", event->start_ns);
-    put_field(output, printer, "end_ns", event->end_ns);
+    put_field(output, printer, "start_ns", iotrail_shown_start(event));
+    put_field(output, printer, "end_ns", iotrail_shown_end(event));
     put_function(output, printer, event);
     put_key(output, printer, "path");
     put_name(output, printer, event, event->path);
@@ -244,8 +244,11 @@ static void put_line(struct output *output, struct printer *printer,
                      const struct iotrail_event *event)
 {
     int width = printer->decimals + 5;
-    put_decimal(output, event->start_ns / printer->unit_ns, printer->decimals, width);
-    if (event->end_ns == IOTRAIL_NONE)
+    if (iotrail_shown_start(event) == IOTRAIL_NONE)
+        put_format(output, "%*s", width, "-");
+    else
+        put_decimal(output, event->start_ns / printer->unit_ns, printer->decimals, width);
+    if (iotrail_shown_end(event) == IOTRAIL_NONE)
         put_format(output, " %*s", width - 1, "-");
     else
         put_decimal(output, (event->end_ns - event->start_ns) / printer->unit_ns, printer->decimals,

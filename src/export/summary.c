@@ -84,8 +84,10 @@ static void put_job(struct output *output, const struct table *job, const struct
     put_sentence(&line, " on {hosts host}", job, 0);
     if (table_number(job, 0, "hosts") == 1)
         put_sentence(&line, " ({first_host})", job, 0);
+    if (table_number(job, 0, "seconds") > 0)
+        put_sentence(&line, " for {seconds}", job, 0);
     if (table_text(job, 0, "started"))
-        put_sentence(&line, " for {seconds}, from {started}", job, 0);
+        put_sentence(&line, ", from {started}", job, 0);
     put_line(output, &(const char *){"Ran"}, &line);
     put_endings(output, endings);
 
@@ -93,7 +95,9 @@ static void put_job(struct output *output, const struct table *job, const struct
         return;
     if (table_number(job, 0, "io_thread_seconds") > table_number(job, 0, "busiest_seconds"))
         put_sentence(&line, "{io_thread_seconds} added over threads; the busiest spent ", job, 0);
-    put_sentence(&line, "{busiest_seconds}, {busiest_share} of the run time", job, 0);
+    put_sentence(&line, "{busiest_seconds}", job, 0);
+    if (table_number(job, 0, "busiest_share") >= 0)
+        put_sentence(&line, ", {busiest_share} of the run time", job, 0);
     put_line(output, &(const char *){"In I/O"}, &line);
 }
 
@@ -251,7 +255,7 @@ size_t put_summary(struct output *output, const struct summary *summary)
     g_autofree char *text = output_take(&notes);
     put_format(output, "%s%s", *text ? "\n" : "", text);
 
-    if (table_text(sections[SUMMARY_JOB].table, 0, "started"))
+    if (table_number(sections[SUMMARY_JOB].table, 0, "processes") > 0)
         put_bug_report(output, sections[SUMMARY_JOB].table);
     return problems_shown;
 }

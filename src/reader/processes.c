@@ -169,6 +169,9 @@ static void settle_own_facts(struct process *process)
     public->rank = (int)CLAMP(last_number(public, 0, "rank", -1), -1, INT32_MAX);
     public->job_size = (int)CLAMP(last_number(public, 0, "size", -1), -1, INT32_MAX);
     public->recorded = !iotrail_process_fact(public, "unrecorded");
+    const char *timing = iotrail_process_fact(public, "timing");
+    public->lacks_starts = timing && strcmp(timing, "starts") != 0;
+    public->lacks_durations = timing && strcmp(timing, "durations") != 0;
     if (process->first_time <= process->last_time) {
         public->start_ns = process->first_time + process->host->to_trace_time;
         public->end_ns = process->last_time + process->host->to_trace_time;
@@ -209,7 +212,7 @@ static void settle_lineage(GHashTable *images, struct process *process)
     struct iotrail_process *public = &process->public;
     GPtrArray *own = images_of(images, process->host, public->pid);
     struct process *parent = newest(own);
-    bool replaces = parent && parent->public.ending != IOTRAIL_ENDING_EXITED &&
+    bool replaces = parent && public->pid && parent->public.ending != IOTRAIL_ENDING_EXITED &&
                     !iotrail_process_fact(public, "forked");
     if (replaces)
         parent->public.ending = IOTRAIL_ENDING_REPLACED;
@@ -266,6 +269,8 @@ void trace_settle_processes(struct iotrail_trace *trace)
         if (process->ending == IOTRAIL_ENDING_RUNNING)
             process->end_ns = MAX(process->end_ns, now);
         overview->duration_ns = MAX(overview->duration_ns, process->end_ns);
+        overview->lacks_starts |= process->lacks_starts;
+        overview->lacks_durations |= process->lacks_durations;
         overview->job_size = MAX(overview->job_size, process->job_size);
     }
     overview->host_count = trace->hosts->len;
