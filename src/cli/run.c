@@ -1,5 +1,6 @@
 #include "base/list.h"
 #include "cli/command.h"
+#include "cli/run_strace.h"
 #include "cli/supervise.h"
 #include "store/claim.h"
 #include "store/job.h"
@@ -13,6 +14,7 @@
 static struct {
     char *output, *layers, *ranks, *resolution, *live_directory;
     char **include, **exclude;
+    gboolean strace;
 } given;
 
 static const GOptionEntry options[] = {
@@ -29,6 +31,8 @@ static const GOptionEntry options[] = {
      "Of the clock, from 1ns to 1s; by default 1us", "TIME"},
     {"live-dir", 0, 0, G_OPTION_ARG_FILENAME, &given.live_directory,
      "Keep the live buffers here, if TRACE's file system cannot map files", "DIRECTORY"},
+    {"strace", 0, 0, G_OPTION_ARG_NONE, &given.strace,
+     "Record system calls through strace, as for a static binary", NULL},
     G_OPTION_ENTRY_NULL,
 };
 
@@ -169,7 +173,10 @@ static int run_main(const struct command *command, int argc, char **argv)
     }
     argv[argc] = NULL;
     g_auto(GStrv) environment = g_get_environ();
-    if (!settle_selection(&environment) || !settle_preload(&environment))
+    const char *strace = settle(&environment, VARIABLE_STRACE, given.strace ? "1" : NULL);
+    bool uses_strace = strace && strcmp(strace, "0") != 0;
+    if (!settle_selection(&environment) ||
+        !(uses_strace ? strace_can_run(environment) : settle_preload(&environment)))
         return STATUS_RUN_FAILED;
     int error = why_not_runnable(argv[1]);
     if (error)
@@ -178,7 +185,7 @@ static int run_main(const struct command *command, int argc, char **argv)
     struct store store;
     if (!settle_store(&environment, argv + 1, &store))
         return STATUS_RUN_FAILED;
-    return supervise(&store, argv + 1, environment);
+    return (uses_strace ? run_under_strace : supervise)(&store, argv + 1, environment);
 }
 
 const struct command run_command = {

@@ -166,6 +166,8 @@ void thread_exec(struct thread *thread, const char *program, struct span argumen
                         span_peek(arguments) == '"';
          count++) {
         bool is_whole = take_string(&arguments, word);
+        if (!is_whole && !*word)
+            break;
         if (!is_whole)
             g_strlcat(word, "...", sizeof word);
         fact_list_add(process->facts, "arg", word);
