@@ -1,8 +1,9 @@
 # bin/iotrail, and the archive of all that it does apart from parsing its command line.
 find_sources(tool_sources src/model/*.c src/analysis/*.c src/analysis/*/*.c src/export/*.c)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 find_sources(import_sources src/import/*.c src/import/*/*.c)
 add_library(tools STATIC ${tool_sources} ${import_sources} ${generated}/functions.c)
-target_link_libraries(tools PUBLIC core m)
+target_link_libraries(tools PUBLIC core m PkgConfig::ZLIB)
 
 find_sources(command_sources src/cli/*.c)
 add_executable(iotrail ${command_sources})

@@ -1,5 +1,6 @@
 /* Darshan's DXT records, from the text that darshan-dxt-parser prints. */
 #include "import/facts.h"
+#include "import/lanes.h"
 #include "import/strays.h"
 
 #define PARSER "darshan-dxt-parser"
@@ -8,7 +9,6 @@ enum {
     RESOLUTION_NS = 1000,
     LOG_MAGIC = 6567223, /* after a version of 8 bytes */
     SEARCHED_BYTES = 1 << 20,
-    MAX_LANES = 256,
 };
 
 enum module { MODULE_MPIIO, MODULE_POSIX, MODULE_COUNT };
@@ -197,25 +197,6 @@ static bool read_binary(struct job *job, const char *path)
 
 /* Writing */
 
-/* Segments that overlap came from several threads, and need a stream each. */
-struct lanes {
-    struct writer_process *process;
-    size_t count;
-    struct writer_stream *streams[MAX_LANES];
-    int64_t ends[MAX_LANES];
-};
-
-static struct writer_stream *lane_for(struct lanes *lanes, const struct segment *segment)
-{
-    size_t lane = 0;
-    while (lane < lanes->count && lane < MAX_LANES - 1 && lanes->ends[lane] > segment->start)
-        lane++;
-    if (lane == lanes->count)
-        lanes->streams[lanes->count++] = writer_stream(lanes->process, 0);
-    lanes->ends[lane] = segment->end;
-    return lanes->streams[lane];
-}
-
 static void put_segment(void (*put)(struct writer_stream *, const struct written_call *),
                         struct writer_stream *stream, const struct job *job, enum module module,
                         const struct segment *segment)
@@ -257,9 +238,10 @@ static void write_segments(const struct job *job, struct lanes *lanes, GArray *m
         for (; next < posix->len && inner[next].start <= outer->start &&
                !contains(outer, &inner[next]) && inner[next].end <= outer->end;
              next++)
-            put_segment(writer_add, lane_for(lanes, &inner[next]), job, MODULE_POSIX, &inner[next]);
+            put_segment(writer_add, lane_for(lanes, inner[next].start, inner[next].end), job,
+                        MODULE_POSIX, &inner[next]);
 
-        struct writer_stream *stream = lane_for(lanes, outer);
+        struct writer_stream *stream = lane_for(lanes, outer->start, outer->end);
         put_segment(writer_begin, stream, job, MODULE_MPIIO, outer);
         int64_t reached = outer->start;
         for (int64_t bytes = 0; next < posix->len && contains(outer, &inner[next]); next++) {
@@ -273,7 +255,8 @@ static void write_segments(const struct job *job, struct lanes *lanes, GArray *m
         put_segment(writer_end, stream, job, MODULE_MPIIO, outer);
     }
     for (; next < posix->len; next++)
-        put_segment(writer_add, lane_for(lanes, &inner[next]), job, MODULE_POSIX, &inner[next]);
+        put_segment(writer_add, lane_for(lanes, inner[next].start, inner[next].end), job,
+                    MODULE_POSIX, &inner[next]);
 }
 
 static void write_rank(const struct job *job, const struct rank *rank, bool is_first)
@@ -299,8 +282,7 @@ static void write_rank(const struct job *job, const struct rank *rank, bool is_f
     for (int module = 0; module < MODULE_COUNT; module++)
         g_array_sort(rank->segments[module], compare_segments);
     write_segments(job, &lanes, rank->segments[MODULE_MPIIO], rank->segments[MODULE_POSIX]);
-    for (size_t lane = 0; lane < lanes.count; lane++)
-        writer_close_stream(lanes.streams[lane]);
+    lanes_close(&lanes);
 }
 
 static int compare_ranks(const void *a, const void *b)

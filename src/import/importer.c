@@ -9,9 +9,11 @@
 enum { LEAST_MAPPED_BYTES = 64 << 10 };
 
 extern const struct importer darshan_importer;
+extern const struct importer recorder_importer;
 extern const struct importer strace_importer;
 
 const struct importer *const importers[] = {
+    &recorder_importer,
     &darshan_importer,
     &strace_importer,
     NULL,

@@ -1,0 +1,226 @@
+/* Recorder 3: spells out each rank's grammar, with its times and its nesting. */
+#include "import/facts.h"
+#include "import/lanes.h"
+#include "import/recorder/calls.h"
+
+#include <math.h>
+
+/* Its clock counts microseconds, though its ticks are finer. */
+enum { RESOLUTION_NS = 1000, MAX_RULE_DEPTH = 2000 };
+
+struct job {
+    struct recorder_files files;
+    struct recorder_function **functions; /* by number, made when first called */
+    GHashTable *user_functions;           /* by name */
+    GHashTable *places;                   /* the next, by function and count of distinct calls */
+};
+
+struct walk {
+    struct job *job;
+    struct recorder_rank rank;
+    struct offset_coding *codings; /* by function */
+    size_t next_tick;
+    int64_t start; /* of the call before */
+
+    struct lanes lanes;
+    struct writer_stream *stream; /* that the open calls are in */
+    uint64_t thread;
+    unsigned open_count;
+    int64_t ends[MAX_DEPTH + 1];
+};
+
+static bool recognises(const struct import_input *input)
+{
+    g_autofree char *path = g_build_filename(input->path, RECORDER_METADATA, NULL);
+    return !input->content && g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+static bool is_users(const struct job *job, const struct recorder_call *call)
+{
+    /* The number that marks them is that of a library's function too, which takes no name. */
+    enum { USER_FUNCTION = 255 };
+    if (call->function != USER_FUNCTION || call->argument_count != 2)
+        return (size_t)call->function >= job->files.function_count;
+    return job->files.function_count <= USER_FUNCTION ||
+           (*call->arguments == '/' || !strchr("-%0123456789", *call->arguments));
+}
+
+/* A user's function has its name as its second argument. */
+static const struct recorder_function *function_of(struct job *job,
+                                                   const struct recorder_call *call)
+{
+    struct writer *writer = job->files.import->writer;
+    if (!is_users(job, call)) {
+        struct recorder_function **function = &job->functions[call->function];
+        if (!*function)
+            *function = recorder_function_new(writer, job->files.functions[call->function], false);
+        return *function;
+    }
+    const char *name = call->argument_count > 1 ? strchr(call->arguments, 0) + 1 : "user_function";
+    if (!g_hash_table_contains(job->user_functions, name))
+        g_hash_table_insert(job->user_functions, g_strdup(name),
+                            recorder_function_new(writer, name, true));
+    return g_hash_table_lookup(job->user_functions, name);
+}
+
+/* The r of `a*r+b` counts only the ranks that made as many distinct calls of the function. */
+static void find_places(struct walk *walk)
+{
+    struct job *job = walk->job;
+    const GArray *calls = job->files.table.calls;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autofree uint32_t *counts = g_new0(uint32_t, job->files.function_count);
+    GHashTableIter rules;
+    g_hash_table_iter_init(&rules, job->files.grammar->rules);
+    for (const struct recorder_rule *rule; g_hash_table_iter_next(&rules, NULL, (void **)&rule);) {
+        for (int32_t i = 0; i < rule->length; i++) {
+            uint32_t terminal = (uint32_t)rule->symbols[i].value;
+            if (terminal >= calls->len || !g_hash_table_add(seen, GUINT_TO_POINTER(terminal)))
+                continue;
+            const struct recorder_call *call =
+                &g_array_index(calls, struct recorder_call, terminal);
+            if (!is_users(job, call))
+                counts[call->function]++;
+        }
+    }
+    for (size_t function = 0; function < job->files.function_count; function++) {
+        void *key = GSIZE_TO_POINTER(function << 32 | counts[function]);
+        walk->codings[function].place = (intptr_t)g_hash_table_lookup(job->places, key);
+        if (counts[function])
+            g_hash_table_insert(job->places, key, (void *)(walk->codings[function].place + 1));
+    }
+}
+
+/* Times */
+
+/* Recorder cuts off each fraction of a tick, which would add up. */
+static int64_t ns_of(const struct walk *walk, int64_t ticks)
+{
+    double tick_ns = walk->job->files.metadata.tick_seconds * 1e9;
+    return llround((double)ticks * tick_ns / RESOLUTION_NS) * RESOLUTION_NS;
+}
+
+/* Both count from the start of the call before, in 32 bits. A thread's call is stored as it ends,
+ * so it may have begun before that one, and then its count has wrapped around. */
+static void take_times(struct walk *walk, struct written_call *call)
+{
+    const uint32_t just_below_zero = UINT32_MAX - (1 << 24);
+    const uint32_t *ticks = walk->job->files.ticks + walk->next_tick;
+    walk->next_tick += 2;
+    bool is_earlier = ticks[0] > just_below_zero || (ticks[0] > INT32_MAX && ticks[1] < ticks[0]);
+    int64_t start = is_earlier ? (int64_t)(int32_t)ticks[0] : (int64_t)ticks[0];
+    int64_t end = start + (uint32_t)(ticks[1] - ticks[0]);
+    call->end = walk->start + ns_of(walk, end);
+    call->start = walk->start = CLAMP(walk->start + ns_of(walk, start), 0, INT64_MAX / 2);
+}
+
+/* Calls */
+
+static void end_calls(struct walk *walk, unsigned depth)
+{
+    while (walk->open_count > depth)
+        writer_end(walk->stream, &(struct written_call){.end = walk->ends[--walk->open_count],
+                                                        .state = CALL_RETURNED});
+}
+
+static bool put_call(struct walk *walk, uint32_t terminal)
+{
+    struct job *job = walk->job;
+    if (terminal >= job->files.table.calls->len || walk->next_tick + 2 > job->files.tick_count)
+        return false;
+    const struct recorder_call *call =
+        &g_array_index(job->files.table.calls, struct recorder_call, terminal);
+    struct imported_call record;
+    recorder_decode(&walk->rank, function_of(job, call),
+                    &walk->codings[is_users(job, call) ? 0 : call->function], call, &record);
+    take_times(walk, &record.written);
+
+    end_calls(walk, call->thread == walk->thread ? call->depth : 0);
+    /* Another thread's calls may be stored among those of one outermost call. */
+    while (walk->open_count && record.written.start > walk->ends[walk->open_count - 1])
+        end_calls(walk, walk->open_count - 1);
+    if (!walk->open_count)
+        walk->stream = lane_for(&walk->lanes, record.written.start, record.written.end);
+    walk->thread = call->thread;
+    walk->ends[walk->open_count++] = record.written.end;
+    writer_begin(walk->stream, &record.written);
+    return true;
+}
+
+static bool spell(struct walk *walk, int32_t id, int depth)
+{
+    const struct recorder_rule *rule =
+        g_hash_table_lookup(walk->job->files.grammar->rules, GINT_TO_POINTER(id));
+    if (!rule || depth > MAX_RULE_DEPTH)
+        return false;
+    for (const struct recorder_symbol *symbol = rule->symbols;
+         symbol < rule->symbols + rule->length; symbol++)
+        for (int32_t i = 0; i < symbol->repeats; i++)
+            if (symbol->value >= 0 ? !put_call(walk, (uint32_t)symbol->value)
+                                   : !spell(walk, symbol->value, depth + 1))
+                return false;
+    return true;
+}
+
+static void state_facts(const struct walk *walk)
+{
+    GPtrArray *facts = fact_list_new();
+    fact_list_add(facts, "source", "recorder");
+    fact_list_add_number(facts, "rank", walk->rank.number);
+    fact_list_add_number(facts, "size", walk->rank.metadata->ranks);
+    if (!walk->job->files.tick_count)
+        fact_list_add(facts, "unrecorded", "rank");
+    if (walk->rank.number == 0)
+        fact_list_add(facts, "blind",
+                      "Recorder stores no results: bytes are those asked for, and a call that "
+                      "failed looks like any other");
+    fact_list_state(facts, walk->lanes.process, walk->start);
+}
+
+static bool read_rank(struct job *job, int rank)
+{
+    struct recorder_files *files = &job->files;
+    if (!recorder_load_rank(files, rank))
+        return false;
+    g_autofree struct offset_coding *codings =
+        g_new0(struct offset_coding, files->function_count + 1);
+    struct walk walk = {
+        .job = job,
+        .rank = recorder_rank_new(&files->metadata, rank),
+        .codings = codings,
+        .start = llround(files->metadata.start_seconds * 1e6) * 1000,
+        .lanes.process = writer_process(files->import->writer, UNKNOWN_HOST, 0),
+    };
+    state_facts(&walk);
+    if (files->metadata.relates_ranks)
+        find_places(&walk);
+    bool is_whole = spell(&walk, RECORDER_START_RULE, 0) && walk.next_tick == files->tick_count;
+    end_calls(&walk, 0);
+    lanes_close(&walk.lanes);
+    recorder_rank_clear(&walk.rank);
+    return is_whole || recorder_damaged(files, "a rank's calls do not match its times");
+}
+
+static bool read_job(struct import *import, const struct import_input *input, size_t count)
+{
+    if (count > 1 || input->content)
+        return import_fail(
+            import,
+            "a Recorder trace is one job; name the directory that holds its " RECORDER_METADATA);
+    g_autoptr(GHashTable) user_functions =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, recorder_function_free);
+    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+    struct job job = {.user_functions = user_functions, .places = places};
+    bool is_read =
+        recorder_open(&job.files, import, input->path) && import_start(import, RESOLUTION_NS);
+    job.functions = g_new0(struct recorder_function *, job.files.function_count);
+    for (int rank = 0; is_read && rank < job.files.metadata.ranks; rank++)
+        is_read = read_rank(&job, rank);
+    for (size_t i = 0; i < job.files.function_count; i++)
+        recorder_function_free(job.functions[i]);
+    g_free(job.functions);
+    recorder_close(&job.files);
+    return is_read;
+}
+
+const struct importer recorder_importer = {"recorder", recognises, read_job};
