@@ -1,8 +1,11 @@
 #include "store/system.h"
 
+#include "base/compiler.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/close_range.h>
+#include <linux/futex.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/single_threaded.h>
@@ -70,13 +73,19 @@ static int run_errand(void *argument)
 }
 
 /* A thread that lives only for the errand, while the caller sleeps, and drops the descriptors. */
-static void send_on_errand(struct errand *errand)
+NEVER_INLINE static void send_on_errand(struct errand *errand)
 {
+    /* With the flags of an ordinary thread, since Valgrind and qemu know no others. */
+    enum {
+        FLAGS = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |
+                CLONE_CHILD_CLEARTID
+    };
     _Alignas(16) char stack[2048];
+    _Atomic int is_running = 1;
     int saved_errno = errno;
-    libc_clone(run_errand, stack + sizeof stack,
-               CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_VFORK,
-               errand);
+    if (libc_clone(run_errand, stack + sizeof stack, FLAGS, errand, NULL, NULL, &is_running) > 0)
+        while (is_running)
+            SYSTEM_CALL(SYS_futex, &is_running, FUTEX_WAIT, 1);
     errno = saved_errno;
 }
 

@@ -1,13 +1,14 @@
-/* What C cannot say: running on another stack, and vfork, whose child must not disturb the frame
- * that the parent returns through. */
+/* What C cannot say: running on another stack, speaking to Valgrind, and vfork, whose child must not
+ * disturb the frame that the parent returns through. */
 
 #include <sys/syscall.h>
 
     .text
-    .globl call_on_stack, stack_at_setjmp, vfork, __vfork
-    .hidden call_on_stack, stack_at_setjmp
+    .globl call_on_stack, stack_at_setjmp, valgrind_request, vfork, __vfork
+    .hidden call_on_stack, stack_at_setjmp, valgrind_request
     .type call_on_stack, %function
     .type stack_at_setjmp, %function
+    .type valgrind_request, %function
     .type vfork, %function
     .type __vfork, %function
 
@@ -36,6 +37,17 @@ stack_at_setjmp:
     call _setjmp@PLT
     mov %rsp, %rax
     add $8, %rsp
+    ret
+
+/* void valgrind_request(const uintptr_t words[6]): rotations that add up to none mark a request */
+valgrind_request:
+    mov %rdi, %rax
+    xor %edx, %edx
+    rol $3, %rdi
+    rol $13, %rdi
+    rol $61, %rdi
+    rol $51, %rdi
+    xchg %rbx, %rbx
     ret
 
 vfork:
@@ -77,6 +89,16 @@ stack_at_setjmp:
     bl _setjmp
     mov x0, sp
     ldp x29, x30, [sp], #16
+    ret
+
+valgrind_request:
+    mov x4, x0
+    mov x3, #0
+    ror x12, x12, #3
+    ror x12, x12, #13
+    ror x12, x12, #51
+    ror x12, x12, #61
+    orr x10, x10, x10
     ret
 
 vfork:

@@ -2,8 +2,10 @@
 
 #include "base/compiler.h"
 #include "store/system.h"
+#include "tracer/checkers.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <stdatomic.h>
 
 enum { PAGE = 4096 };
@@ -21,8 +23,11 @@ static bool page_is_readable(uintptr_t page)
     _Atomic uintptr_t *known = &readable_pages[page / PAGE % COUNT_OF(readable_pages)];
     if (page && atomic_load_explicit(known, memory_order_relaxed) == page)
         return true;
-    /* This reads the set before it finds that the request makes no sense. */
-    if (!page || SYSTEM_CALL(SYS_rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) == -EFAULT)
+    /* This reads a word, and then wakes and moves no waiters. */
+    checkers_look_away(true);
+    long result = SYSTEM_CALL(SYS_futex, page, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, page, 0);
+    checkers_look_away(false);
+    if (!page || result == -EFAULT)
         return false;
     atomic_store_explicit(known, page, memory_order_relaxed);
     return true;

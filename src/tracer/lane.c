@@ -1,5 +1,6 @@
 #include "tracer/lane.h"
 
+#include "tracer/checkers.h"
 #include "tracer/heap.h"
 #include "tracer/settings.h"
 
@@ -94,13 +95,22 @@ static void attach(void *argument)
     lane_open_stream(lane);
 }
 
-static struct lane *new_lane(struct process *process)
+static struct lane *blank_lane(struct process *process)
 {
     struct lane *lane = memory_map(sizeof *lane);
     if (!lane)
         return NULL;
     SYSTEM_CALL(SYS_madvise, lane, sizeof *lane, MADV_WIPEONFORK);
+    checkers_note_stack(lane->stack, sizeof lane->stack);
     lane->process = process;
+    return lane;
+}
+
+static struct lane *new_lane(struct process *process)
+{
+    struct lane *lane = blank_lane(process);
+    if (!lane)
+        return NULL;
     lane_run(lane, attach, lane);
     if (!lane->slot) {
         memory_unmap(lane, sizeof *lane);
@@ -224,8 +234,6 @@ void lanes_finish(struct process *process)
             spare = lane;
     if (!process->live || process->is_vfork_child)
         return;
-    if (!spare && (spare = memory_map(sizeof *spare)))
-        spare->process = process;
-    if (spare)
+    if (spare || (spare = blank_lane(process)))
         lane_run(spare, remove_live_file, spare);
 }

@@ -24,10 +24,3 @@ void libc_resolve_all(void)
     dlerror();
     all_are_resolved = true;
 }
-
-/* AddressSanitizer refuses to start behind a preloaded library unless it is told not to mind. */
-const char *sanitizer_options(void) EXPORTED_AS(__asan_default_options);
-const char *sanitizer_options(void)
-{
-    return "verify_asan_link_order=0";
-}
