@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 enum { MEMORY_DEVICES = 1 };
 
@@ -52,6 +53,9 @@ void description_release(struct description *description)
 
 static struct description *install(struct process *process, int fd, struct description *description)
 {
+    /* libc writes to the standard descriptors on its own, as in perror. */
+    if (fd <= STDERR_FILENO && is_counted(description))
+        description->is_buffered = true;
     descriptor_entry *entry = entry_for(process, fd);
     description_release(entry ? atomic_exchange(entry, description) : description);
     return entry && description ? description : &invalid;

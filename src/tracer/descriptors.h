@@ -17,10 +17,11 @@ struct description {
     enum file_kind kind;
     bool appends;
     bool is_buffered; /* stdio moves its position, where we cannot see */
-    unsigned era;     /* of the process when it was opened; 0 if inherited or used by two threads */
+    bool is_held;     /* a call is moving its position */
+    unsigned era;     /* of the process when it was opened; 0 if others may move its position */
     _Atomic uint32_t references;
     const struct thread *user;
-    int64_t position; /* NO_VALUE while a call has it, and if it must be asked for */
+    int64_t position; /* NO_VALUE if it must be asked for */
     int64_t stream_position;
     uintptr_t stream_state; /* when `stream_position` was true */
 };

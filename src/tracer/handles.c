@@ -128,6 +128,24 @@ bool handles_take(struct handles *handles, uint64_t handle, void *value)
     return look_up(handles, handle, value, true);
 }
 
+bool handles_get_below(struct handles *handles, uint64_t *handle, void *value)
+{
+    if (!handles->table || !lock(handles))
+        return false;
+    const struct entry *best = NULL;
+    for (size_t i = 0; i < handles->table->capacity; i++) {
+        const struct entry *entry = entry_at(handles->table, i);
+        if (entry->in_use && entry->handle <= *handle && (!best || entry->handle > best->handle))
+            best = entry;
+    }
+    if (best) {
+        *handle = best->handle;
+        memcpy(value, best->value, handles->value_size);
+    }
+    unlock(handles);
+    return best != NULL;
+}
+
 bool handles_put(struct handles *handles, uint64_t handle, const void *value)
 {
     if (!lock(handles))

@@ -17,6 +17,9 @@ struct handles {
 bool handles_get(struct handles *handles, uint64_t handle, void *value);
 /* Replaces any earlier value. False if there is no memory. */
 bool handles_put(struct handles *handles, uint64_t handle, const void *value);
+/* The value with the greatest handle up to `*handle`, which is set to that. It looks at them all.
+ */
+bool handles_get_below(struct handles *handles, uint64_t *handle, void *value);
 /* `value` may be NULL. */
 bool handles_take(struct handles *handles, uint64_t handle, void *value);
 /* Returns how many there are, and stores up to `capacity` of them. */

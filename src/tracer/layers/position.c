@@ -30,8 +30,10 @@ struct position position_ask(const struct call *call, struct position position)
     description_note_user(description);
     description->stream_state = 0;
     bool is_ours = is_private(description, call->process);
-    if (!call->is_recorded)
+    if (!call->is_recorded) {
+        position_release(description, NO_VALUE);
         return (struct position){.offset = NO_VALUE};
+    }
     if (position.appends)
         position.offset = is_ours ? NO_VALUE : file_size(position.fd);
     else if (!is_ours || description->is_buffered || position.offset == NO_VALUE)
@@ -44,18 +46,14 @@ int64_t position_confirm(const struct call *call, struct position position, int6
     struct description *description = position.description;
     if (description->name != position.name)
         return NO_VALUE;
-    bool is_undisturbed =
-        is_private(description, call->process) && description->position == NO_VALUE;
-    description->position = NO_VALUE;
+    int64_t after = moved > 0 ? kernel_position(position.fd) : NO_VALUE;
+    position_release(description, after);
     if (moved <= 0)
         return position.appends ? NO_VALUE : position.offset;
-
-    int64_t after = kernel_position(position.fd);
     if (after == NO_VALUE)
         return NO_VALUE;
-    /* Set even where it is not trusted, to tell a call that this one interrupted. */
-    description->position = after;
-    bool is_certain = after - moved == position.offset || (position.appends && is_undisturbed);
+    bool is_certain = after - moved == position.offset ||
+                      (position.appends && is_private(description, call->process));
     return is_certain ? after - moved : NO_VALUE;
 }
 
@@ -73,5 +71,5 @@ void position_set(const struct call *call, struct description *description, int6
         return;
     description_note_user(description);
     description->stream_state = 0;
-    description->position = call->failed ? NO_VALUE : offset;
+    position_release(description, call->failed ? NO_VALUE : offset);
 }

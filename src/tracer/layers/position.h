@@ -25,14 +25,32 @@ void description_note_user(struct description *description);
 struct position position_ask(const struct call *call, struct position position);
 int64_t position_confirm(const struct call *call, struct position position, int64_t moved);
 
+/* Before a call that moves the position. A signal handler that finds it held, or whatever follows a
+ * longjmp, cannot know where the other call is, so from then on the kernel is asked. */
+ALWAYS_INLINE void position_hold(struct description *description)
+{
+    if (description->kind != KIND_SEEKABLE)
+        return;
+    if (unlikely(description->is_held))
+        description->era = 0;
+    description->is_held = true;
+    compiler_barrier();
+}
+
+ALWAYS_INLINE void position_release(struct description *description, int64_t offset)
+{
+    description->position = offset;
+    compiler_barrier();
+    description->is_held = false;
+}
+
 ALWAYS_INLINE struct position position_take(const struct call *call,
                                             struct description *description, int fd, bool appends)
 {
     if (description->kind != KIND_SEEKABLE)
         return (struct position){.offset = NO_VALUE};
+    position_hold(description);
     struct position position = {description, description->name, fd, appends, description->position};
-    /* Taken, so that a signal handler, or whatever follows a longjmp, has to ask. */
-    description->position = NO_VALUE;
     if (unlikely(appends || position.offset == NO_VALUE || description->is_buffered ||
                  !is_private(description, call->process)))
         return position_ask(call, position);
@@ -47,10 +65,9 @@ ALWAYS_INLINE int64_t position_return(const struct call *call, struct position p
     if (!description)
         return position.offset;
     if (unlikely(position.appends || position.offset == NO_VALUE || moved < 0 ||
-                 description->name != position.name || description->position != NO_VALUE ||
-                 !is_private(description, call->process)))
+                 description->name != position.name || !is_private(description, call->process)))
         return position_confirm(call, position, moved);
-    description->position = position.offset + moved;
+    position_release(description, position.offset + moved);
     return position.offset;
 }
 

@@ -48,8 +48,11 @@ int64_t offset_or_position(const off_t *offset);
 struct mapping {
     struct name *name;
     int64_t offset;
+    size_t length;
 };
-void mapped(const struct call *call, void *address, off_t offset);
-bool is_file_mapping(const void *address);
+void mapped(const struct call *call, void *address, size_t length, off_t offset);
+bool is_in_file_mapping(const void *address);
 bool unmaps_file(const void *address);
-struct mapping use_mapping(struct call *call, const void *address, bool forget);
+/* Each returns the mapping from `address` on. The second forgets it; release its name. */
+struct mapping use_mapping(struct call *call, const void *address);
+struct mapping use_ending_mapping(struct call *call, const void *address);

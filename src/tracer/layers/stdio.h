@@ -61,6 +61,16 @@ int64_t stream_moved(const struct call *call, struct description *description, F
 int64_t stream_scan_start(const struct call *call, struct description *description, FILE *stream);
 int64_t stream_scanned(FILE *stream, int64_t start);
 
+/* How many bytes fgets took from `start` on. They may hold a NUL. */
+ALWAYS_INLINE int64_t line_length(FILE *stream, const char *line, int size, int64_t start)
+{
+    int64_t length = (int64_t)strlen(line);
+    if (likely((length && line[length - 1] == '\n') || length == size - 1))
+        return length;
+    int64_t scanned = stream_scanned(stream, start);
+    return scanned == NO_VALUE ? length : scanned;
+}
+
 /* The flags of `open` that a mode of `fopen` stands for. */
 int stream_flags(const char *mode);
 void opened_stream(const struct call *call, FILE *stream, struct argument path, const char *mode);

@@ -10,6 +10,7 @@
 #include <setjmp.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 uintptr_t stack_at_setjmp(jmp_buf buffer);
@@ -78,6 +79,16 @@ int wrap_mprotect(void *address, size_t length, int protection)
     if (!(protection & PROT_READ))
         forget_readable_pages();
     return REAL(mprotect)(address, length, protection);
+}
+
+/* A descriptor that is sent to another process shares its position with ours. */
+ssize_t wrap_sendmsg(int fd, const struct msghdr *message, int flags) EXPORTED_AS(sendmsg);
+ssize_t wrap_sendmsg(int fd, const struct msghdr *message, int flags)
+{
+    struct process *process = process_current();
+    if (process && is_readable(message, sizeof *message) && message->msg_controllen)
+        share_descriptors(process);
+    return REAL(sendmsg)(fd, message, flags);
 }
 
 static void notice_io_uring(void)
