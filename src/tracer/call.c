@@ -18,23 +18,23 @@ void call_end(const struct call *call, struct values values)
  * a signal handler may have a stack of its own anywhere. */
 static bool has_been_left(uintptr_t earlier, uintptr_t stack)
 {
-    if (earlier > stack)
-        return false;
     stack_t other = {0};
     SYSTEM_CALL(SYS_sigaltstack, NULL, &other);
-    return !(other.ss_flags & SS_ONSTACK) || earlier - (uintptr_t)other.ss_sp < other.ss_size;
+    bool was_on_other = earlier - (uintptr_t)other.ss_sp < other.ss_size;
+    bool is_on_other = stack - (uintptr_t)other.ss_sp < other.ss_size;
+    return was_on_other == is_on_other ? earlier <= stack : was_on_other;
 }
 
-static struct lane *hold_lane(uintptr_t stack)
+static struct lane *hold_lane(struct process *process, uintptr_t stack)
 {
-    struct process *process = current.process;
-    if (!current.lane || !current.lane->process)
-        process_notice_fork(process);
-    struct lane **place = &current.lane;
-    while (*place && (*place)->busy && !has_been_left((*place)->busy, stack))
-        place = &(*place)->for_handlers;
-
     for (;;) {
+        if (!current.lane || !current.lane->process)
+            process_notice_fork(process);
+        /* Whoever made a lane busy may come back to it, from any stack, unless we are in its frame.
+         */
+        struct lane **place = &current.lane;
+        while (*place && (*place)->busy && (*place)->busy != stack)
+            place = &(*place)->for_handlers;
         if (!*place)
             lane_acquire(process, place);
         struct lane *lane = *place;
@@ -43,22 +43,21 @@ static struct lane *hold_lane(uintptr_t stack)
         /* An exiting thread retires a lane and then waits while it is busy. */
         lane->busy = stack;
         compiler_barrier();
-        if (lane->use != LANE_RETIRED)
+        if (lane->process && lane->use != LANE_RETIRED)
             return lane;
         lane->busy = 0;
         *place = NULL;
     }
 }
 
-static struct readiness lose_call(struct lane *lane)
+static struct readiness lose_call(struct process *process, struct lane *lane)
 {
-    struct live_file *live = current.process->live;
+    struct live_file *live = process->live;
     if (lane) {
         lane->slot->lost++;
         lane->busy = 0;
     } else {
-        atomic_fetch_add(
-            live && !live->header->closer ? &live->header->lost : &current.process->lost, 1);
+        atomic_fetch_add(live && !live->header->closer ? &live->header->lost : &process->lost, 1);
     }
     return (struct readiness){0};
 }
@@ -172,13 +171,15 @@ static bool must_flush(struct lane *lane, size_t size)
 struct readiness call_prepare(uint64_t key, uintptr_t stack, const struct name *file,
                               const struct name *object, size_t size)
 {
-    struct lane *lane = hold_lane(stack);
+    struct process *process = process_current();
+    struct lane *lane = hold_lane(process, stack);
     if (!lane || lane->is_stalled)
-        return lose_call(lane);
-    while (lane->depth && has_been_left(lane->open[lane->depth - 1].stack, stack))
+        return lose_call(process, lane);
+    while (lane->depth && lane->open[lane->depth - 1].stack <= stack &&
+           has_been_left(lane->open[lane->depth - 1].stack, stack))
         lane_abandon(lane, lane->depth - 1);
     if (lane->depth == MAX_DEPTH || size * 8 > MAX_RECORD_BYTES)
-        return lose_call(lane);
+        return lose_call(process, lane);
 
     if (must_flush(lane, size))
         lane_flush(lane);
@@ -194,7 +195,7 @@ struct readiness call_prepare(uint64_t key, uintptr_t stack, const struct name *
             return (struct readiness){lane, site};
         lane_flush(lane);
     }
-    return lose_call(lane);
+    return lose_call(process, lane);
 }
 
 bool call_unwind_to(struct lane *lane, unsigned depth, uintptr_t stack)
@@ -209,15 +210,26 @@ void calls_jump_to(uintptr_t stack)
 {
     uint64_t mask = signals_block();
     for (struct lane *lane = current.lane; lane; lane = lane->for_handlers) {
-        if (lane->busy >= stack)
+        if (lane->busy && !has_been_left(lane->busy, stack))
             continue;
         unsigned depth = 0;
-        while (depth < lane->depth && lane->open[depth].stack >= stack)
+        while (depth < lane->depth && !has_been_left(lane->open[depth].stack, stack))
             depth++;
         lane_abandon(lane, depth);
         lane->busy = 0;
     }
     signals_restore(mask);
+}
+
+_Unwind_Reason_Code call_unwinds(int version, _Unwind_Action actions)
+{
+    (void)version;
+    struct lane *lane = current.lane;
+    uint64_t mask = signals_block();
+    if (actions & _UA_CLEANUP_PHASE && lane && !lane->busy && lane->depth)
+        lane_abandon(lane, lane->depth - 1);
+    signals_restore(mask);
+    return _URC_CONTINUE_UNWIND;
 }
 
 void call_rewrite(const struct call *call, unsigned blob_index, const void *content)

@@ -9,6 +9,8 @@
 #include "tracer/lane.h"
 #include "tracer/name.h"
 
+#include <unwind.h>
+
 struct call {
     struct process *process;
     enum function function;
@@ -165,8 +167,13 @@ ALWAYS_INLINE void call_begin_inline(struct call *call, struct values values)
     call->depth = depth;
 }
 
+/* The unwinder calls this as an exception or a cancellation passes through a wrapper. */
+_Unwind_Reason_Code call_unwinds(int version, _Unwind_Action actions);
+
 ALWAYS_INLINE void call_returned(struct call *call, bool failed, int error)
 {
+    /* No instruction, but an entry in the wrapper's unwinding table. */
+    __asm__(".cfi_personality 0x1b, call_unwinds");
     if (likely(call->lane))
         call->end = clock_cycles();
     call->failed = failed;

@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 #include "base/text.h"
+#include "tracer/arguments.h"
 #include "tracer/heap.h"
 #include "tracer/modules.h"
 #include "tracer/settings.h"
@@ -105,6 +106,19 @@ void environment_settle(void)
     } else if (!environment_value(environ, VARIABLE_RUN)) {
         show_run();
     }
+}
+
+bool environment_is_readable(char *const *environment)
+{
+    for (; environment; environment++) {
+        if (!is_readable(environment, sizeof *environment))
+            return false;
+        if (!*environment)
+            break;
+        if (text_argument(*environment).kind == BLOB_NULL)
+            return false;
+    }
+    return true;
 }
 
 size_t environment_room(char *const *environment)

@@ -2,12 +2,15 @@
  * it put. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 void environment_remember(void);
 
 /* Takes out of `environ` what our parent added for us, or puts in the run that we started. */
 void environment_settle(void);
+
+bool environment_is_readable(char *const *environment);
 
 /* How many pointers' worth of room environment_for_child needs. */
 size_t environment_room(char *const *environment);

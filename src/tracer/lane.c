@@ -152,12 +152,31 @@ void lane_acquire(struct process *process, struct lane **place)
     signals_restore(mask);
 }
 
+void lanes_bequeath_busy(bool bequeath)
+{
+    for (struct lane *lane = current.lane; lane; lane = lane->for_handlers)
+        if (lane->busy)
+            SYSTEM_CALL(SYS_madvise, lane, sizeof *lane,
+                        bequeath ? MADV_KEEPONFORK : MADV_WIPEONFORK);
+}
+
+/* Whatever is written to the lane from now on goes nowhere. */
+static void disconnect(struct lane *lane)
+{
+    SYSTEM_CALL(SYS_mmap, lane->slot, LIVE_SLOT_BYTES, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    lane->is_stalled = true;
+    lane->for_handlers = NULL;
+}
+
 void lanes_forget(struct process *process)
 {
-    /* The kernel has done this already, but emulators do not. */
     for (struct lane *lane = current.lane, *next; lane; lane = next) {
         next = lane->for_handlers;
-        memset(lane, 0, offsetof(struct lane, open));
+        if (lane->busy && lane->slot)
+            disconnect(lane);
+        else /* The kernel has done this already, but emulators do not. */
+            memset(lane, 0, offsetof(struct lane, open));
     }
     current.lane = NULL;
     process->lanes = NULL;

@@ -65,6 +65,8 @@ struct lane {
 void lanes_start(void);
 /* Fills the empty `*place` with a lane for this thread, if one can be had. */
 void lane_acquire(struct process *process, struct lane **place);
+/* Around a fork. If a signal handler forks, the child returns to a wrapper that needs its lane. */
+void lanes_bequeath_busy(bool bequeath);
 /* In a child of fork, whose lanes are all the parent's. */
 void lanes_forget(struct process *process);
 /* In the parent of a child of vfork, which has left its lanes in our memory. */

@@ -33,6 +33,8 @@ uint64_t lane_call_number(struct lane *lane, const struct record *record)
         lane->counted.length = lane->counted.calls = 0;
     while (lane->counted.length < offset) {
         const struct record *earlier = (const void *)(half->records + lane->counted.length);
+        if (!earlier->size) /* the lane has been disconnected under us */
+            break;
         lane->counted.calls += record_is_call(earlier) && !earlier->carried;
         lane->counted.length += (size_t)earlier->size * 8;
     }
@@ -106,6 +108,8 @@ static bool write_chunk(struct lane *lane, unsigned flags)
 static void flush(void *argument)
 {
     struct lane *lane = argument;
+    if (lane->is_stalled)
+        return;
     struct encoder *encoder = encoder_of(lane);
     uint8_t *before[COLUMN_COUNT];
     memcpy(before, encoder->ends, sizeof before);

@@ -48,7 +48,7 @@ static void add_layers(struct facts *facts)
     facts_add(facts, "layers", names);
 }
 
-static void add_context(struct facts *facts)
+static void add_context(struct process *process, struct facts *facts)
 {
     facts_add(facts, "tracer", IOTRAIL_VERSION);
     add_layers(facts);
@@ -57,7 +57,7 @@ static void add_context(struct facts *facts)
         facts_add(facts, "arg", word);
     if (command_length == sizeof command - 1)
         facts_add(facts, "arg", "...");
-    facts_add(facts, "cwd", working_directory(current.process)->text);
+    facts_add(facts, "cwd", working_directory(process)->text);
     struct rlimit descriptors = {0};
     SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &descriptors);
     facts_add_number(facts, "descriptor_limit", (int64_t)descriptors.rlim_cur);
@@ -83,7 +83,7 @@ void process_announce(struct process *process, bool forked)
         facts_add_number(&facts, "rank", settings.job.rank);
         facts_add_number(&facts, "size", settings.job.size);
     }
-    add_context(&facts);
+    add_context(process, &facts);
     /* The lane comes second, so that it is never found without these facts. */
     long error = store_append_facts(&settings.store, &facts, process->id);
     tracer_free(memory);
@@ -111,6 +111,8 @@ static void start(void)
 
 struct process *process_join(void)
 {
+    if (current.owner)
+        return SYSTEM_CALL(SYS_gettid) == current.owner ? &main_process : NULL;
     /* A sanitizer's runtime calls us before libc has set `environ`. */
     if (phase == NOT_TRACING || current.is_starting || (phase == UNSTARTED && !environ))
         return NULL;
@@ -135,6 +137,8 @@ void process_notice_fork(struct process *process)
         return;
     uint64_t mask = signals_block();
     fork_count++;
+    current.owner = 0;
+    current.process = process;
     lanes_forget(process);
     process->era++;
     process->has_exited = false;
@@ -145,6 +149,16 @@ void process_notice_fork(struct process *process)
     signals_restore(mask);
 }
 
+void process_share_thread(void)
+{
+    if (process_current() != &main_process || current.owner)
+        return;
+    process_state_blind_spot("the program starts tasks with clone that share its memory and "
+                             "thread; their calls cannot be seen until they exec");
+    current.owner = (int)SYSTEM_CALL(SYS_gettid);
+    current.process = NULL;
+}
+
 static void before_fork(void)
 {
     main_process.era++;
@@ -152,6 +166,7 @@ static void before_fork(void)
 
 static void after_fork_in_child(void)
 {
+    current.owner = 0;
     if (process_current())
         process_notice_fork(current.process);
 }
@@ -208,7 +223,8 @@ void process_state(const char *key, const char *value)
 
 void process_state_blind_spot(const char *sentence)
 {
-    if (process_current() && current.process->layers)
+    const struct process *process = process_current();
+    if (process && process->layers)
         process_state("blind", sentence);
 }
 

@@ -32,6 +32,9 @@ struct thread {
     /* The tracer is asking a library something, and calls of that library are not the program's. */
     bool is_querying;
     bool is_starting;
+    /* The thread's id, if a child of clone runs beside it with these same variables. `process` is
+     * then NULL, so that each call asks who is calling. */
+    int owner;
 };
 
 extern _Thread_local struct thread current __attribute__((tls_model("initial-exec")));
@@ -50,6 +53,9 @@ void process_announce(struct process *process, bool forked);
 
 /* A fork that no hook told us of shows as a changed pid. */
 void process_notice_fork(struct process *process);
+
+/* Before a clone whose child shares this thread's variables, and so cannot be recorded. */
+void process_share_thread(void);
 
 void process_exit(int status);
 

@@ -9,10 +9,18 @@
 #include <stdarg.h>
 #include <unistd.h>
 
+void forking(const struct call *call)
+{
+    share_descriptors(call->process);
+    lanes_bequeath_busy(true);
+}
+
 void forked(const struct call *call, pid_t result)
 {
     if (result == 0)
         process_notice_fork(call->process);
+    else
+        lanes_bequeath_busy(false);
 }
 
 static void state_start(struct process *process, pid_t child, const char *program,

@@ -12,6 +12,7 @@ static inline void share_descriptors(struct process *process)
     process->era++;
 }
 
+void forking(const struct call *call);
 /* In the child, begins its part of the trace. */
 void forked(const struct call *call, pid_t result);
 

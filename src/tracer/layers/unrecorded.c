@@ -29,7 +29,7 @@ static uintptr_t hidden_stack(const struct __jmp_buf_tag *buffer)
 static _Noreturn void jump(enum function function, struct __jmp_buf_tag *target, int value)
 {
     const struct lane *lane = current.lane;
-    if (lane && (lane->depth || lane->busy)) {
+    if (lane && (lane->depth || lane->busy) && process_current()) {
         jmp_buf own;
         uintptr_t stack = stack_at_setjmp(own);
         calls_jump_to(hidden_stack(target) ^ hidden_stack(own) ^ stack);
@@ -68,8 +68,9 @@ int wrap_dlclose(void *library)
     int result = REAL(dlclose)(library);
     forget_readable_pages();
     library_unloads++;
-    if (process_current())
-        lanes_forget_sites(current.process);
+    struct process *process = process_current();
+    if (process)
+        lanes_forget_sites(process);
     return result;
 }
 
@@ -131,6 +132,9 @@ static void before_system_call(struct process *process, long number, long a, lon
         /* Positions may move unseen, just as if another process had the files. */
         share_descriptors(process);
         break;
+    case SYS_exit_group:
+        process_exit((int)a);
+        break;
     case SYS_io_uring_setup:
         notice_io_uring();
         break;
@@ -143,7 +147,8 @@ long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) E
 long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     /* Allocators and sanitizers call this while they start, so it does not start the tracer. */
-    if (current.process)
-        before_system_call(current.process, number, a, b, c);
+    struct process *process = current.owner ? process_join() : current.process;
+    if (process)
+        before_system_call(process, number, a, b, c);
     return REAL(syscall)(number, a, b, c, d, e, f);
 }

@@ -9,12 +9,16 @@
 
 #include <sched.h>
 
+struct task {
+    int (*function)(void *);
+    void *argument;
+};
+
 struct vfork {
     struct thread parent;
     uintptr_t caller;
     uint64_t signal_mask;
-    int (*task)(void *); /* for clone */
-    void *argument;
+    struct task task; /* for clone */
     struct process child;
 };
 
@@ -32,6 +36,8 @@ struct vfork *vfork_prepare(uintptr_t caller)
     state->signal_mask = signals_block();
     state->parent = current;
     state->caller = caller;
+    state->child.live = process->live;
+    state->child.has_warned = process->has_warned;
     return state;
 }
 
@@ -40,7 +46,6 @@ static void start_child(struct vfork *state)
     struct process *child = &state->child;
     child->era = 1;
     child->is_vfork_child = true;
-    child->live = state->parent.process->live;
     current = (struct thread){.process = child};
     process_announce(child, true);
     signals_restore(state->signal_mask);
@@ -72,11 +77,25 @@ pid_t vfork_finish(long result, struct vfork *state)
     return child;
 }
 
-static int run_cloned_task(void *argument)
+/* A child of clone exits when its function returns. */
+static int run_to_exit(struct task task)
+{
+    int status = task.function(task.argument);
+    process_exit(status);
+    return status;
+}
+
+static int run_like_vfork(void *argument)
 {
     struct vfork *state = argument;
     start_child(state);
-    return state->task(state->argument);
+    return run_to_exit(state->task);
+}
+
+static int run_like_fork(void *task)
+{
+    process_notice_fork(process_current());
+    return run_to_exit(*(struct task *)task);
 }
 
 int wrap_clone(int (*task)(void *), void *stack, int flags, void *argument, pid_t *parent_tid,
@@ -84,17 +103,23 @@ int wrap_clone(int (*task)(void *), void *stack, int flags, void *argument, pid_
 int wrap_clone(int (*task)(void *), void *stack, int flags, void *argument, pid_t *parent_tid,
                void *tls, pid_t *child_tid)
 {
-    const int like_vfork = CLONE_VM | CLONE_VFORK;
-    bool is_like_vfork = task && (flags & (like_vfork | CLONE_THREAD | CLONE_SETTLS)) == like_vfork;
-    struct vfork *state = is_like_vfork ? vfork_prepare(CALLER) : NULL;
+    struct process *process = process_current();
+    struct task given = {task, argument};
+    int manner = flags & (CLONE_VM | CLONE_VFORK | CLONE_THREAD | CLONE_SETTLS);
+    if (!process || !task)
+        return REAL(clone)(task, stack, flags, argument, parent_tid, tls, child_tid);
+
+    share_descriptors(process);
+    if (!(manner & ~CLONE_VFORK) && !current.owner)
+        return REAL(clone)(run_like_fork, stack, flags, &given, parent_tid, tls, child_tid);
+    struct vfork *state = manner == (CLONE_VM | CLONE_VFORK) ? vfork_prepare(CALLER) : NULL;
     if (!state) {
-        if (process_current())
-            share_descriptors(current.process);
+        if ((manner & (CLONE_VM | CLONE_SETTLS)) == CLONE_VM)
+            process_share_thread();
         return REAL(clone)(task, stack, flags, argument, parent_tid, tls, child_tid);
     }
-    state->task = task;
-    state->argument = argument;
-    pid_t child = REAL(clone)(run_cloned_task, stack, flags, state, parent_tid, tls, child_tid);
+    state->task = given;
+    pid_t child = REAL(clone)(run_like_vfork, stack, flags, state, parent_tid, tls, child_tid);
     resume_parent(state, child);
     return child;
 }
