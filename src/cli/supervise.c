@@ -1,6 +1,8 @@
 #include "cli/supervise.h"
 
 #include "cli/command.h"
+#include "cli/witness.h"
+#include "store/job.h"
 #include "store/live_file.h"
 
 #include <errno.h>
@@ -60,7 +62,7 @@ static pid_t start(char **command, char **environment)
     return child;
 }
 
-static int wait_for(pid_t child)
+static int wait_for(pid_t child, struct witness witness)
 {
     sigset_t signals = passed_signals();
     for (;;) {
@@ -69,16 +71,28 @@ static int wait_for(pid_t child)
         int number = sigwaitinfo(&signals, &information);
         if (number == SIGCHLD && waitpid(child, &status, WNOHANG) == child)
             return status;
-        /* What a terminal sends reaches the whole group, so the command has it already. Only a
-         * hang-up goes to the leader of the session alone. */
-        bool is_ours_alone = information.si_code <= 0 ? information.si_pid != child
-                                                      : number == SIGHUP && getsid(0) == getpid();
-        if (number > 0 && number != SIGCHLD && is_ours_alone)
+        if (number <= 0 || number == SIGCHLD)
+            continue;
+        bool has_it = witness_saw(witness, number) && getpgid(child) == getpgrp();
+        bool sent_it = information.si_code <= 0 && information.si_pid == child;
+        if (!has_it && !sent_it)
             kill(child, number);
     }
 }
 
-static void state_start(const struct store *store, uint64_t self, struct host_time when,
+/* The host's one line of complaint, unless a traced process has had it. */
+static void warn_once(struct live_file *live, const char *path, long error)
+{
+    static bool has_warned;
+    if (!error || has_warned)
+        return;
+    has_warned = true;
+    if (live->header ? !atomic_exchange(&live->header->warned, true)
+                     : job_from_environment().rank <= 0)
+        complain("cannot write %s: %s%s", path, g_strerror((int)-error), store_consequence(error));
+}
+
+static long state_start(const struct store *store, uint64_t self, struct host_time when,
                         pid_t child, char **command)
 {
     char memory[FACTS_BYTES];
@@ -90,10 +104,10 @@ static void state_start(const struct store *store, uint64_t self, struct host_ti
     facts_add(&facts, "exec", command[0]);
     for (char **word = command; *word; word++)
         facts_add(&facts, "command", *word);
-    store_append_facts(store, &facts, self);
+    return store_append_facts(store, &facts, self);
 }
 
-static void state_end(const struct store *store, uint64_t self, pid_t child, int status, int own)
+static long state_end(const struct store *store, uint64_t self, pid_t child, int status, int own)
 {
     char memory[256];
     struct facts facts = timed_facts(memory, sizeof memory, host_time_now());
@@ -103,7 +117,7 @@ static void state_end(const struct store *store, uint64_t self, pid_t child, int
     else
         facts_add_number(&facts, "child_exit", WEXITSTATUS(status));
     facts_add_number(&facts, "exit", own);
-    store_append_facts(store, &facts, self);
+    return store_append_facts(store, &facts, self);
 }
 
 static void sweep(const struct store *store, uint64_t self)
@@ -121,14 +135,21 @@ static void sweep(const struct store *store, uint64_t self)
 int supervise(const struct store *store, char **command, char **environment)
 {
     uint64_t self = new_process_id(getpid());
+    struct live_file live;
+    long error = live_file_open(&live, store, 0, true);
+    warn_once(&live, live.path, error);
+
     struct host_time when = host_time_now();
     pid_t child = start(command, environment);
-    if (child < 0)
-        return cannot_run(command[0], errno);
-    state_start(store, self, when, child, command);
-    int status = wait_for(child);
-    int own = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    state_end(store, self, child, status, own);
+    int own = child < 0 ? cannot_run(command[0], errno) : 0;
+    if (child > 0) {
+        struct witness witness = witness_start(command);
+        warn_once(&live, store->trace_file, state_start(store, self, when, child, command));
+        int status = wait_for(child, witness);
+        own = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        warn_once(&live, store->trace_file, state_end(store, self, child, status, own));
+        witness_dismiss(witness);
+    }
     sweep(store, self);
     return own;
 }

@@ -8,9 +8,11 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+enum { TAG_BYTES = 24 };
+
 static struct text host_file(char *buffer, const char *directory, const char *host, int64_t run)
 {
-    struct text path = text_in(buffer, PATH_MAX - 32);
+    struct text path = text_in(buffer, PATH_MAX - 2 * TAG_BYTES);
     text_add(&path, directory);
     text_add(&path, "/");
     text_add(&path, host);
@@ -26,15 +28,28 @@ bool store_locate(struct store *store, const char *directory, const char *live_d
     SYSTEM_CALL(SYS_uname, &system);
     struct text trace = host_file(store->trace_file, directory, system.nodename, run);
     text_add(&trace, TRACE_FILE_SUFFIX);
+    struct text live = host_file(store->live_prefix, live_directory, system.nodename, run);
+    store->live_stem_length = live.length;
+    store_enter_namespace(store);
+    return !trace.cut && !live.cut;
+}
 
-    /* Those who share a live file judge by pid who is alive, so they must share a pid namespace. */
+/* Those who share a live file judge by pid who is alive, so they must share a pid namespace. */
+void store_enter_namespace(struct store *store)
+{
     struct stat namespace = {0};
     SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &namespace, 0);
-    struct text live = host_file(store->live_prefix, live_directory, system.nodename, run);
-    text_add(&live, "-");
-    text_add_number(&live, (int64_t) namespace.st_ino);
-    text_add(&live, "-");
-    return !trace.cut && !live.cut;
+    struct text tag = text_in(store->live_prefix + store->live_stem_length, TAG_BYTES);
+    text_add(&tag, "-");
+    text_add_number(&tag, (int64_t) namespace.st_ino);
+    text_add(&tag, "-");
+}
+
+#define CARRIES_ON "; the program carries on, but calls will be missing from the trace"
+
+const char *store_consequence(long error)
+{
+    return error == -ENODEV ? CARRIES_ON " (name a local directory with --live-dir)" : CARRIES_ON;
 }
 
 struct appending {

@@ -9,11 +9,18 @@
 struct store {
     char trace_file[PATH_MAX];
     char live_prefix[PATH_MAX]; /* a number and the suffix complete it */
+    size_t live_stem_length;    /* up to the pid namespace */
 };
 
 /* The directories are absolute. False if a name would be too long. */
 bool store_locate(struct store *store, const char *directory, const char *live_directory,
                   int64_t run);
+
+/* In a child that has been born into another pid namespace. */
+void store_enter_namespace(struct store *store);
+
+/* How the one line ends that says that the trace cannot be written. */
+const char *store_consequence(long error);
 
 /* Each returns 0 or a negated errno. A chunk is appended with one write, so chunks of different
  * processes never mix. */

@@ -63,22 +63,38 @@ static void add_context(struct process *process, struct facts *facts)
     facts_add_number(facts, "descriptor_limit", (int64_t)descriptors.rlim_cur);
 }
 
+/* NULL if it is recorded. A parent in another pid namespace shows as 0. */
+static const char *why_unrecorded(const struct process *process, long parent)
+{
+    if (settings.is_launcher)
+        return "launcher";
+    if (!rank_is_selected(settings.job.rank))
+        return "rank";
+    /* It would need a live file of its own, but its settings are its parent's. */
+    return process->is_vfork_child && !parent ? "namespace" : NULL;
+}
+
 void process_announce(struct process *process, bool forked)
 {
     process->pid = (int)SYSTEM_CALL(SYS_getpid);
     process->id = new_process_id(process->pid);
-    bool is_recorded = !settings.is_launcher && rank_is_selected(settings.job.rank);
-    process->layers = is_recorded ? settings.layers : 0;
+    long parent = SYSTEM_CALL(SYS_getppid);
+    const char *unrecorded = why_unrecorded(process, parent);
+    process->layers = unrecorded ? 0 : settings.layers;
+    if (forked && !parent && !process->is_vfork_child) {
+        store_enter_namespace(&settings.store);
+        process->live = NULL;
+    }
 
     void *memory = tracer_allocate(ANNOUNCEMENT_BYTES);
     if (!memory)
         return;
     struct facts facts = timed_facts(memory, ANNOUNCEMENT_BYTES, host_time_now());
-    facts_add_number(&facts, "ppid", SYSTEM_CALL(SYS_getppid));
+    facts_add_number(&facts, "ppid", parent);
     if (forked)
         facts_add(&facts, "forked", "");
-    if (!is_recorded)
-        facts_add(&facts, "unrecorded", settings.is_launcher ? "launcher" : "rank");
+    if (unrecorded)
+        facts_add(&facts, "unrecorded", unrecorded);
     if (settings.job.rank >= 0 && !settings.is_launcher) {
         facts_add_number(&facts, "rank", settings.job.rank);
         facts_add_number(&facts, "size", settings.job.size);
@@ -87,7 +103,8 @@ void process_announce(struct process *process, bool forked)
     /* The lane comes second, so that it is never found without these facts. */
     long error = store_append_facts(&settings.store, &facts, process->id);
     tracer_free(memory);
-    if (is_recorded)
+    /* The first process needs the live file in any case, to speak for those who cannot open it. */
+    if (!unrecorded || (settings.is_first && !forked))
         lane_acquire(process, &current.lane);
     if (error)
         process_warn(process, settings.store.trace_file, error);
@@ -246,11 +263,9 @@ void process_set_rank(int rank, int size)
 void process_warn(struct process *process, const char *path, long error)
 {
     struct live_file *live = process->live;
-    /* Without a live file the ranks cannot agree on who speaks, so the first does. */
-    bool is_speaker = live ? !atomic_exchange(&live->header->warned, true) : settings.job.rank <= 0;
-    if (atomic_exchange(&process->has_warned, true) || !is_speaker)
-        return;
-    SAY("cannot write ", path, ": ", error_text(error),
-        "; the program carries on, but calls will be missing from the trace",
-        error == -ENODEV ? " (name a local directory with --live-dir)" : "");
+    /* Without a live file nobody knows who has spoken, so that is left to the start of the run. */
+    bool is_speaker = live ? !atomic_exchange(&live->header->warned, true)
+                           : settings.is_first && settings.job.rank <= 0;
+    if (!atomic_exchange(&process->has_warned, true) && is_speaker)
+        SAY("cannot write ", path, ": ", error_text(error), store_consequence(error));
 }

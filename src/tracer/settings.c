@@ -27,7 +27,7 @@ static const char *option(const char *variable)
     return value && *value ? copy_of(value) : NULL;
 }
 
-static void load_options(bool is_first)
+static void load_options(void)
 {
     const char *layers = option(VARIABLE_LAYERS);
     const char *resolution = option(VARIABLE_RESOLUTION);
@@ -47,7 +47,7 @@ static void load_options(bool is_first)
         wrong = VARIABLE_RANKS;
         settings.ranks = NULL;
     }
-    if (wrong && is_first && settings.job.rank <= 0)
+    if (wrong && settings.is_first && settings.job.rank <= 0)
         SAY(wrong, " is not understood and is ignored; see `iotrail run --help`");
 }
 
@@ -125,7 +125,8 @@ bool settings_load(void)
     /* `iotrail run` starts a run of its own, and the other commands only read. */
     if (!run && glob_matches("*/iotrail", strlen("*/iotrail"), program))
         return false;
-    load_options(!run);
+    settings.is_first = !run;
+    load_options();
     return join_run(run ? run : start_run());
 }
 

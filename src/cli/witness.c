@@ -1,0 +1,71 @@
+#include "cli/witness.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Batch systems signal a job's processes one after another. */
+enum { PATIENCE_NS = 20000000 };
+
+/* Whoever signals `run` by its name or its arguments must not reach us too. */
+static void drop_name(char **command)
+{
+    while (command[1])
+        command++;
+    size_t size = (size_t)(strchr(*command, '\0') - program_invocation_name);
+    strncpy(program_invocation_name, "witness", size);
+    prctl(PR_SET_NAME, "witness");
+}
+
+static _Noreturn void answer(int socket)
+{
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    for (int number; read(socket, &number, sizeof number) == sizeof number;) {
+        sigemptyset(&signals);
+        sigaddset(&signals, number);
+        bool saw = sigtimedwait(&signals, NULL, &(struct timespec){.tv_nsec = PATIENCE_NS}) > 0;
+        send(socket, &saw, sizeof saw, 0);
+    }
+    _exit(0);
+}
+
+struct witness witness_start(char **command)
+{
+    int ends[2] = {-1, -1};
+    pid_t pid = socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 ? fork() : -1;
+    if (pid == 0) {
+        close(ends[0]);
+        drop_name(command);
+        answer(ends[1]);
+    }
+    close(ends[1]);
+    return (struct witness){pid, ends[0]};
+}
+
+bool witness_saw(struct witness witness, int signal)
+{
+    bool saw = false;
+    if (witness.pid < 0)
+        return false;
+    /* It may be stopped, and a second SIGCONT does no harm. */
+    if (signal == SIGCONT)
+        kill(witness.pid, SIGCONT);
+    else if (send(witness.socket, &signal, sizeof signal, MSG_NOSIGNAL) > 0)
+        recv(witness.socket, &saw, sizeof saw, 0);
+    return saw;
+}
+
+void witness_dismiss(struct witness witness)
+{
+    close(witness.socket);
+    if (witness.pid > 0) {
+        kill(witness.pid, SIGCONT);
+        waitpid(witness.pid, NULL, 0);
+    }
+}
