@@ -2,6 +2,7 @@
 #include "tracer/call.h"
 #include "tracer/descriptors.h"
 #include "tracer/layers/children.h"
+#include "tracer/layers/unseen.h"
 #include "tracer/libc.h"
 #include "tracer/library.h"
 
@@ -92,13 +93,6 @@ ssize_t wrap_sendmsg(int fd, const struct msghdr *message, int flags)
     return REAL(sendmsg)(fd, message, flags);
 }
 
-static void notice_io_uring(void)
-{
-    static _Atomic bool is_known;
-    if (!atomic_exchange(&is_known, true))
-        process_state_blind_spot("the program uses io_uring, whose requests cannot be seen");
-}
-
 static void before_system_call(struct process *process, long number, long a, long b, long c)
 {
     switch (number) {
@@ -122,21 +116,33 @@ static void before_system_call(struct process *process, long number, long a, lon
     case SYS_clone:
     case SYS_clone3:
     case SYS_dup:
+    case SYS_lseek:
+        /* Positions may move unseen, just as if another process had the files. */
+        share_descriptors(process);
+        break;
     case SYS_read:
     case SYS_readv:
     case SYS_write:
     case SYS_writev:
-    case SYS_lseek:
     case SYS_sendfile:
     case SYS_copy_file_range:
-        /* Positions may move unseen, just as if another process had the files. */
         share_descriptors(process);
+        notice_direct_transfer(process, (int)a);
+        break;
+    case SYS_pread64:
+    case SYS_preadv:
+    case SYS_pwrite64:
+    case SYS_pwritev:
+        notice_direct_transfer(process, (int)a);
         break;
     case SYS_exit_group:
         process_exit((int)a);
         break;
     case SYS_io_uring_setup:
-        notice_io_uring();
+        notice_unseen(UNSEEN_IO_URING);
+        break;
+    case SYS_io_submit:
+        notice_unseen(UNSEEN_KERNEL_AIO);
         break;
     default:
         break;
