@@ -84,15 +84,14 @@ static void hide(const char *added)
     }
 }
 
-/* Launchers send their environment to other hosts, and system() passes it on unseen. */
-static void show_run(void)
+void environment_show_run(void)
 {
     size_t count = count_entries(environ);
     char **extended = tracer_allocate((count + 2) * sizeof *extended);
-    if (!extended)
+    if (!extended || !settings.run_variable)
         return;
     memcpy(extended, environ, count * sizeof *extended);
-    extended[count] = (char *)entries[RUN];
+    extended[count] = (char *)settings.run_variable;
     environ = extended;
 }
 
@@ -104,7 +103,7 @@ void environment_settle(void)
         if (!settings.is_launcher)
             hide(added);
     } else if (!environment_value(environ, VARIABLE_RUN)) {
-        show_run();
+        environment_show_run();
     }
 }
 

@@ -7,6 +7,9 @@
 
 void environment_remember(void);
 
+/* Launchers send their environment to other hosts, and system() passes it on unseen. */
+void environment_show_run(void);
+
 /* Takes out of `environ` what our parent added for us, or puts in the run that we started. */
 void environment_settle(void);
 

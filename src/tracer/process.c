@@ -221,6 +221,9 @@ __attribute__((constructor)) static void on_load(void)
         pthread_atfork(before_fork, NULL, after_fork_in_child);
         /* Registered before the loader's own handler, this runs after every destructor. */
         on_exit(at_exit, NULL);
+    } else if (settings.is_first) {
+        /* So that children do not try and complain again. */
+        environment_show_run();
     }
     errno = saved_errno;
 }
@@ -263,6 +266,8 @@ void process_set_rank(int rank, int size)
 void process_warn(struct process *process, const char *path, long error)
 {
     struct live_file *live = process->live;
+    if (!can_say())
+        return;
     /* Without a live file nobody knows who has spoken, so that is left to the start of the run. */
     bool is_speaker = live ? !atomic_exchange(&live->header->warned, true)
                            : settings.is_first && settings.job.rank <= 0;

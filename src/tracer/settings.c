@@ -102,10 +102,12 @@ static bool join_run(const char *value)
     char *variable = tracer_allocate(size);
     char *directory;
     int64_t run = strtoll(value, &directory, 10);
-    if (!variable || !run || *directory++ != ':')
+    if (!variable)
         return false;
     stpcpy(stpcpy(variable, VARIABLE_RUN "="), value);
     settings.run_variable = variable;
+    if (!run || *directory++ != ':')
+        return false;
 
     const char *live_directory = option(VARIABLE_LIVE_DIR);
     settings.live_is_elsewhere = live_directory && *live_directory == '/';

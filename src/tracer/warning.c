@@ -22,11 +22,16 @@ void warning_start(void)
     standard_error.inode = status.st_ino;
 }
 
-void say(const char *const *parts)
+bool can_say(void)
 {
     struct stat status = {0};
-    if (SYSTEM_CALL(SYS_fstat, STDERR_FILENO, &status) != 0 ||
-        status.st_dev != standard_error.device || status.st_ino != standard_error.inode)
+    return SYSTEM_CALL(SYS_fstat, STDERR_FILENO, &status) == 0 &&
+           status.st_dev == standard_error.device && status.st_ino == standard_error.inode;
+}
+
+void say(const char *const *parts)
+{
+    if (!can_say())
         return;
 
     struct iovec pieces[MAX_PARTS + 2] = {{"iotrail: ", strlen("iotrail: ")}};
