@@ -82,7 +82,7 @@ static bool ask_file(struct hdf5 *hdf5, hid_t id, struct hdf5_handle *handle)
     } else {
         name_release(handle->file);
         handle->file =
-            name_join(NAME_OF_FILE, working_directory(current.process), path, (size_t)length);
+            name_join(NAME_OF_FILE, working_directory(process_current()), path, (size_t)length);
         handle->spelling = spelling;
     }
     return true;
