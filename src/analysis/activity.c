@@ -1,5 +1,7 @@
 #include "analysis/activity.h"
 
+#include "analysis/status.h"
+
 static void *activity_new(void *context)
 {
     (void)context;
@@ -115,7 +117,7 @@ static void add_thread(void *state, struct iotrail_cursor *cursor)
         bool is_data = file && file->class == FILE_DATA;
         totals_add(&activity->layers[is_data][call->function->layer][traits->kind], call, traits);
         if (traits->kind != KIND_OTHER && !(call->enclosing_layers & IO_LAYERS))
-            io_ns += call_ns(call);
+            io_ns += unlikely(call->outcome == IOTRAIL_OPEN) ? waited_ns(call) : call_ns(call);
 
         if (likely(call->outcome == IOTRAIL_RETURNED))
             continue;

@@ -39,7 +39,7 @@ struct activity {
     struct tally files;     /* of struct file_activity */
     struct tally failures;  /* of struct failure */
     int64_t other_failures; /* on system and scratch files, and in starting or awaiting children */
-    int64_t io_ns;          /* in I/O calls that are inside no other, added over threads */
+    int64_t io_ns;          /* in outermost I/O calls, open ones too, added over threads */
     int64_t busiest_ns;     /* the largest share of that for one thread */
     bool has_open_calls;
 };

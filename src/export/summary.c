@@ -162,6 +162,9 @@ static void put_failures(struct output *output, const struct table *failures,
         put_format(output,
                    "%*sand %s more: see `iotrail stats --by class,func,error --sort failed`\n",
                    LABEL_WIDTH, "", count);
+    else if (rest > 0)
+        put_format(output, "%-*s%s call%s, none on the job's own files\n", LABEL_WIDTH, label,
+                   count, rest == 1 ? "" : "s");
 }
 
 static void put_open_calls(struct output *output, const struct table *open)

@@ -8,7 +8,7 @@
 
 /* A rule holds if the path has the text at the given place. A directory's rule ends in a slash,
  * and holds for the directory itself too. */
-enum place { AT_START, ANYWHERE, AT_END };
+enum place { WHOLE, AT_START, ANYWHERE, AT_END };
 
 struct rule {
     enum file_class class;
@@ -21,6 +21,7 @@ struct rule {
 /* The first that holds counts. Of /usr, /var and /run only parts are listed, because sites mount
  * users' storage there. */
 static const struct rule rules[] = {
+    {FILE_SYSTEM, WHOLE, TEXTS("//", "/tmp/", "/dev/shm/")},
     {FILE_SYSTEM, AT_START, TEXTS("/proc/", "/sys/", "/etc/")},
     {FILE_SCRATCH, AT_START,
      TEXTS("/dev/shm/open_mpi.", "/dev/shm/osc_", "/dev/shm/sem.OMPIO", "/dev/shm/mpich_",
@@ -51,6 +52,8 @@ static const struct rule rules[] = {
 
 static bool holds(enum place place, const char *path, const char *text)
 {
+    if (place == WHOLE)
+        return strcmp(path, text) == 0;
     if (place == ANYWHERE)
         return strstr(path, text);
     return place == AT_START ? g_str_has_prefix(path, text) : g_str_has_suffix(path, text);

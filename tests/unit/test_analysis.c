@@ -211,6 +211,10 @@ static void ranks_in_one_state_share_it(void **state)
     assert_cell(table, 5, "shortest", 2.972);
     assert_cell(table, 5, "at_least", 1);
 
+    struct summary summary = summarize(trace, NULL, 5);
+    assert_cell(summary.sections[SUMMARY_JOB].table, 0, "busiest_seconds", 3);
+    summary_clear(&summary);
+
     struct number_set idle = ranks_in_no_call(trace, &(struct iotrail_filter){0}, states);
     g_autofree char *ranks = number_set_text(&idle, 2);
     assert_string_equal(ranks, "4,6-7,...");

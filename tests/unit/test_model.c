@@ -66,6 +66,7 @@ static void files_are_classed(void **state)
         {"/scratch/out.h5_cid-3-77.sm", "scratch"},
         {"/scratch/.out.h5.shfp.12.34", "scratch"},
         {"/proc", "system"},
+        {"/tmp", "system"},
         {"/dev/null", "system"},
         {"/usr/lib/libc.so.6", "system"},
         {"/home/me/env/lib/python3.11/os.py", "system"},
