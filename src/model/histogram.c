@@ -26,8 +26,11 @@ void histogram_add_bin(struct histogram *histogram, struct histogram_bin bin)
     histogram->last_used = (uint16_t)at;
     if (at < count && bin_floor(histogram->bins[at].least) == floor) {
         struct histogram_bin *old = &histogram->bins[at];
-        *old = (struct histogram_bin){MIN(old->least, bin.least), MAX(old->greatest, bin.greatest),
-                                      old->count + bin.count};
+        int64_t least = MIN(old->least, bin.least);
+        *old =
+            (struct histogram_bin){least, MAX(old->greatest, bin.greatest), old->count + bin.count,
+                                   (old->least == least ? old->least_count : 0) +
+                                       (bin.least == least ? bin.least_count : 0)};
         return;
     }
     histogram->bins = g_renew(struct histogram_bin, histogram->bins, count + 1);
@@ -69,7 +72,7 @@ int64_t histogram_percentile(const struct histogram *histogram, unsigned percent
     uint64_t wanted = (histogram_count(histogram) * percent + 99) / 100, passed = 0;
     for (size_t i = 0; i < histogram->bin_count; i++) {
         const struct histogram_bin *bin = &histogram->bins[i];
-        if (percent < 100 && wanted <= passed + 1)
+        if (wanted <= passed + bin->least_count)
             return bin->least;
         if ((passed += bin->count) >= wanted)
             return bin->greatest;

@@ -9,6 +9,7 @@
 struct histogram_bin {
     int64_t least, greatest; /* of the values that fell into it */
     uint64_t count;
+    uint64_t least_count; /* so that a common power of two is exact beside rare neighbours */
 };
 
 /* Starts zeroed. */
@@ -26,11 +27,12 @@ ALWAYS_INLINE void histogram_add(struct histogram *histogram, int64_t value)
         struct histogram_bin *bin = &histogram->bins[histogram->last_used];
         if (value >= bin->least && value <= bin->greatest) {
             bin->count++;
+            bin->least_count += value == bin->least;
             return;
         }
     }
     if (value >= 0)
-        histogram_add_bin(histogram, (struct histogram_bin){value, value, 1});
+        histogram_add_bin(histogram, (struct histogram_bin){value, value, 1, 1});
 }
 
 void histogram_merge(struct histogram *into, const struct histogram *from);

@@ -145,6 +145,17 @@ static void percentiles_are_within_an_eighth(void **state)
     }
 }
 
+static void a_common_size_is_exact(void **state)
+{
+    (void)state;
+    struct histogram histogram = {0};
+    for (int i = 0; i < 100; i++)
+        histogram_add(&histogram, i % 50 ? 512 : 544);
+    assert_int_equal(histogram_percentile(&histogram, 50), 512);
+    assert_int_equal(histogram_percentile(&histogram, 99), 544);
+    histogram_clear(&histogram);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +165,7 @@ int main(void)
         cmocka_unit_test(accesses_are_counted_by_kind),
         cmocka_unit_test(a_frequent_stride_outlasts_rare_ones),
         cmocka_unit_test(percentiles_are_within_an_eighth),
+        cmocka_unit_test(a_common_size_is_exact),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
