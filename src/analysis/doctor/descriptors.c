@@ -196,8 +196,9 @@ void descriptors_end(struct descriptors *descriptors, struct tally *piles)
     if (pile->first_failure || pile->count >= SMALLEST_PILE) {
         pile->processes = 1;
         number_set_add(&pile->ranks, pile->process->rank);
-        uint64_t place = pile->count ? caller_key(pile->origin.call) : 0;
-        piles_add(piles, key_with(place, pile->label ? file_pattern_key(pile->label) : 0), pile);
+        /* Not by site, because rank 0 often has one of its own. */
+        const struct iotrail_site *site = pile->origin.call.site;
+        piles_add(piles, key_with(key_of_text(site ? site->module : NULL), pile->label ? file_pattern_key(pile->label) : 0), pile);
     }
     pile_clear(pile);
     g_hash_table_unref(descriptors->open);
