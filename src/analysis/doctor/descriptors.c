@@ -198,7 +198,10 @@ void descriptors_end(struct descriptors *descriptors, struct tally *piles)
         number_set_add(&pile->ranks, pile->process->rank);
         /* Not by site, because rank 0 often has one of its own. */
         const struct iotrail_site *site = pile->origin.call.site;
-        piles_add(piles, key_with(key_of_text(site ? site->module : NULL), pile->label ? file_pattern_key(pile->label) : 0), pile);
+        piles_add(piles,
+                  key_with(key_of_text(site ? site->module : NULL),
+                           pile->label ? file_pattern_key(pile->label) : 0),
+                  pile);
     }
     pile_clear(pile);
     g_hash_table_unref(descriptors->open);

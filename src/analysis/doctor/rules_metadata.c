@@ -32,7 +32,8 @@ void frequent_syncs(struct diagnosis *diagnosis, const struct file_group *files)
     const struct measure *syncs = measure_of(files, SYNCS);
     uint64_t written = measure_of(files, TRANSFERS + WRITING)->bytes +
                        measure_of(files, STDIO_TRANSFERS + WRITING)->bytes;
-    if (syncs->calls < MANY_CALLS / 10 || syncs->calls < SYNCS_PER_USE * files->uses ||
+    /* With nothing written, the data goes through a mapping or a layer that is not recorded. */
+    if (syncs->calls < MANY_CALLS / 10 || syncs->calls < SYNCS_PER_USE * files->uses || !written ||
         written / syncs->calls >= SMALL_REQUEST || !diagnosis->survey->has_all_calls)
         return;
     struct finding *finding =
