@@ -4,41 +4,20 @@ import csv
 import io
 import os
 import pty
+from pathlib import Path
 
 import pytest
-
+from findings import assert_says, codes, only, slow_storage, with_limit
 from harness import IOTRAIL, PYTHON, build, run, trace
 
 FIELDS = ["code", "severity", "seconds", "summary", "evidence", "advice"]
 FIELDS += ["path", "example_path", "object", "layer"]
 
 
-def slow_storage():
-    return build("doctor/slow_storage.c", "-shared", "-fPIC")
-
-
-def text_of(finding):
-    return "\n".join(finding[field] for field in ("summary", "evidence", "advice"))
-
-
-def only(findings, code):
-    (finding,) = [finding for finding in findings if finding["code"] == code]
-    return finding
-
-
-def codes(findings):
-    return {finding["code"] for finding in findings}
-
-
-def with_limit(descriptors, *command):
-    return ["sh", "-c", f'ulimit -n {descriptors} && exec "$@"', "sh", *command]
-
-
-def traced(mode, health="sick", directory=None):
-    directory = directory or health
-    os.mkdir(directory)
-    program = build("doctor/posix.c", "-Wl,--no-as-needed", slow_storage())
-    result = trace(*with_limit(128, program, mode, health), cwd=directory, status=None)
+def traced(mode, health="sick"):
+    Path(health).mkdir()
+    program = build("doctor/posix.c", *slow_storage())
+    result = trace(*with_limit(128, program, mode, health), cwd=health, status=None)
     assert "check failed" not in result.result.stderr
     return result
 
@@ -81,7 +60,7 @@ RULES = [
 def test_rule_is_raised_and_spares_the_healthy_twin(rule):
     mode, code, *phrases = rule
     finding = only(traced(mode).json("doctor"), code)
-    assert [phrase for phrase in phrases if phrase not in text_of(finding)] == []
+    assert_says(finding, *phrases)
     assert finding["evidence"] and finding["advice"]
     assert code not in codes(traced(mode, "healthy").json("doctor"))
 
@@ -142,7 +121,9 @@ def test_fail_on():
     job = traced("descriptor_leak")
     job.command("doctor")
     for severity, status in ("info", 1), ("warning", 1), ("error", 0):
-        assert "descriptor-leak" in job.command("doctor", "--fail-on", severity, status=status).stdout
+        assert (
+            "descriptor-leak" in job.command("doctor", "--fail-on", severity, status=status).stdout
+        )
     assert "choose info, warning or error" in job.command("doctor", "--fail-on=x", status=2).stderr
 
 

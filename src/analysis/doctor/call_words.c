@@ -9,13 +9,6 @@ static struct iotrail_value value_of(const struct iotrail_event *call, const cha
     return iotrail_event_value(call, iotrail_function_role(call->function, role));
 }
 
-struct iotrail_value value_in_stack(const struct iotrail_event *call, const char *role)
-{
-    while (call->parent && value_of(call, role).kind == IOTRAIL_NULL)
-        call = call->parent;
-    return value_of(call, role);
-}
-
 int64_t largest_request(const struct iotrail_event *call)
 {
     int64_t largest = IOTRAIL_NONE;

@@ -19,5 +19,3 @@ void add_versions(struct finding *finding, const struct iotrail_process *process
 
 /* The bytes that the call, or one around it, asked for: the most of them, or IOTRAIL_NONE. */
 int64_t largest_request(const struct iotrail_event *call);
-/* Of the call, or of the nearest around it that has the role. */
-struct iotrail_value value_in_stack(const struct iotrail_event *call, const char *role);

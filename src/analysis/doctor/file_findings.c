@@ -34,6 +34,8 @@ static void add_cost(struct diagnosis *diagnosis, struct finding *finding,
     if (measure->processes > 1)
         who = say(diagnosis, "%s, the slowest of %s", who,
                   say_many(diagnosis, measure->processes, "process"));
+    if (measure->slowest.ns)
+        finding->seconds = (double)measure->slowest.ns / 1e9;
     /* A log may have no durations, and that of a few failures says nothing. */
     if (!measure->slowest.ns || (measure->calls < 10 && measure->slowest.ns < SECOND_NS / 1000)) {
         add_evidence(finding, "Made by %s.",
@@ -42,7 +44,7 @@ static void add_cost(struct diagnosis *diagnosis, struct finding *finding,
         return;
     }
     int64_t ns = measure->slowest.ns, run_ns = diagnosis->survey->overview->duration_ns;
-    finding->seconds = (double)ns / 1e9;
+
     if (ns <= run_ns)
         add_evidence(finding, "They took %s (%s of the run) in %s.", say_time(diagnosis, ns),
                      say_share(diagnosis, (double)ns, (double)run_ns), who);

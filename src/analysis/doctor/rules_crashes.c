@@ -23,9 +23,11 @@ static void advise_splitting(struct finding *finding, const struct iotrail_event
                is_in_layers(outermost_call(call)->function, FORMAT_LAYERS)
                    ? "; so does HDF5 before 1.10.2"
                    : "");
-    if (value_in_stack(call, "filters").length)
-        add_advice(finding, "With filters, HDF5 sends whole chunks between ranks, in messages with "
-                            "the same limit. Use smaller chunks, and a newer HDF5.");
+    if (call->function->layer == IOTRAIL_LAYER_MPI && call_above(call) &&
+        call->parent->function->layer == IOTRAIL_LAYER_HDF5)
+        add_advice(finding,
+                   "For a compressed dataset, HDF5 passes chunks between ranks in messages with "
+                   "the same limit. Write without filters, or try a newer HDF5.");
 }
 
 static void advise_on_death(struct finding *finding, const struct iotrail_event *call)
@@ -42,10 +44,12 @@ static void advise_on_death(struct finding *finding, const struct iotrail_event 
                             "library's: report it with this evidence.");
     else if (has_crashed(process) || process->ending == IOTRAIL_ENDING_EXITED)
         add_advice(finding, "The library gave up; its reason is in the job's standard error.");
+    else if (process->ending == IOTRAIL_ENDING_UNKNOWN)
+        add_advice(finding, "Look in the job's standard error for a crash, and in the batch "
+                            "system's log for a time limit or a lack of memory.");
     else
-        add_advice(finding, "Something outside may have ended the job: look for a time limit or a "
-                            "lack of memory in the batch system's log. If not, look in the job's "
-                            "standard error for a crash.");
+        add_advice(finding, "It was ended from outside: by a user, by a limit of time or memory, "
+                            "or by the launcher after another rank failed. See the job's log.");
     if (call->function->op != IOTRAIL_OP_READ && finding->path)
         add_advice(finding, "The file may be incomplete.");
 }

@@ -72,10 +72,9 @@ void shattered_calls(struct diagnosis *diagnosis, const struct file_group *files
                             "or use chunks of the selection's shape and of 1 MiB or more.");
     else
         add_advice(finding,
-                   "The file view has many small holes. Lay the file out so that each "
-                   "rank's data is contiguous, or let ROMIO join the pieces with the hints "
-                   "romio_cb_%s=enable and romio_ds_%s=enable.",
-                   verb_of(way), verb_of(way));
+                   "The file view has many small holes. If they stay, lay the file out so that "
+                   "each rank's data is contiguous, or try ROMIO with the hint romio_cb_%s=enable.",
+                   verb_of(way));
 }
 
 void collective_fallback(struct diagnosis *diagnosis, const struct file_group *files)
@@ -146,28 +145,26 @@ void write_amplification(struct diagnosis *diagnosis, const struct file_group *f
     if (posix->bytes < needed + (asked->bytes ? FLOOR : REWRITING_FLOOR) ||
         posix->bytes * 2 < needed * 3 || (asked->bytes && !files->label))
         return;
+    struct measure cost = *posix;
+    if (asked->bytes)
+        cost.origin = asked->origin;
     struct finding *finding = add_file_finding(
-        diagnosis, "write-amplification", files, posix,
+        diagnosis, "write-amplification", files, &cost,
         say(diagnosis, "%s were written to %s, %.1f times the %s %s",
             say_bytes(diagnosis, posix->bytes), say_files(diagnosis, files),
             (double)posix->bytes / (double)needed, say_bytes(diagnosis, needed),
             asked->bytes ? "of data that the program wrote" : "that the writes cover"));
     scale_cost(diagnosis, finding, 1 - (double)needed / (double)posix->bytes);
-    if (asked->bytes) {
-        add_evidence(finding, "The program made %s, such as %s.",
-                     say_many(diagnosis, asked->calls, "write"),
-                     say_origin(diagnosis, &asked->origin));
-        g_free(finding->object);
-        finding->object = g_strdup(asked->origin.object);
-    }
-    if (asked->bytes && files->excess[WRITING] * 4 < posix->bytes - needed) {
-        add_evidence(finding, "Little was written twice, so the rest is padding or metadata.");
+    if (files->excess[WRITING] * 4 < posix->bytes - needed) {
+        finding->severity = SEVERITY_INFO;
+        add_evidence(finding, "Little was written twice, so the rest is metadata, padding, a wider "
+                              "type in the file, or data of variable length.");
         add_advice(finding, "Use fewer, larger objects, and chunks that the data fills.");
         return;
     }
     add_evidence(finding, "At least %s went to places that had been written before.",
                  say_bytes(diagnosis, files->excess[WRITING]));
-    advise_against_rewriting(finding, asked->bytes ? &asked->origin : &posix->origin);
+    advise_against_rewriting(finding, &cost.origin);
 }
 
 void read_modify_write(struct diagnosis *diagnosis, const struct file_group *files)

@@ -195,16 +195,16 @@ static void long_wait(struct diagnosis *diagnosis, struct incident *wait)
     const struct iotrail_event *call = wait->worst;
     const struct iotrail_process *process = call->process;
     bool gave_up = call->outcome != IOTRAIL_RETURNED;
-    if (!gave_up && wait->size < 10 * SECOND_NS &&
-        severity_of_cost(diagnosis, wait->size) == SEVERITY_INFO)
-        return;
+    enum severity severity = gave_up || wait->size >= 10 * SECOND_NS
+                                 ? SEVERITY_WARNING
+                                 : severity_of_cost(diagnosis, wait->size);
     bool was_fatal = gave_up && process->ending != IOTRAIL_ENDING_RUNNING &&
                      (process->ending != IOTRAIL_ENDING_EXITED || process->ending_code);
     const char *summary =
         say(diagnosis, "%s waited%s%s", say_process(diagnosis, process), wait->size ? " " : "",
             wait->size ? say_time(diagnosis, wait->size) : "");
-    struct finding *finding = blocked_call(diagnosis, was_fatal ? SEVERITY_ERROR : SEVERITY_WARNING,
-                                           summary, call, wait->size);
+    struct finding *finding =
+        blocked_call(diagnosis, was_fatal ? SEVERITY_ERROR : severity, summary, call, wait->size);
     if (!gave_up)
         add_evidence(finding, "The call succeeded in the end.");
     else if (call->error && strerrorname_np(call->error))

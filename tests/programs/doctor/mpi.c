@@ -33,10 +33,10 @@ static MPI_File open_interleaved(int piece)
 
 /* Failures */
 
-/* The leak, if there is one, is leaky_transport.c's. */
+/* The leak, if there is one, is leaky_transport.c's. Only the sick run reaches a limit of 128. */
 static void many_communicators(bool sick)
 {
-    for (int i = 0; i < (sick ? 300 : 80); i++) {
+    for (int i = 0; i < (sick ? 300 : 60); i++) {
         MPI_Comm copy;
         OK(MPI_Comm_dup(MPI_COMM_WORLD, &copy));
         OK(MPI_Comm_free(&copy));
