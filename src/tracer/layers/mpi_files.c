@@ -137,13 +137,15 @@ void file_view_set(struct mpi_file *file, int64_t displacement, uintptr_t etype,
 {
     if (file == &unknown_file)
         return;
-    const struct datatype *tile = accepted_type(filetype);
+    const struct datatype *unit = accepted_type(etype), *tile = accepted_type(filetype);
     file->displacement = displacement;
-    file->etype_size = accepted_type(etype)->size;
+    file->etype_size = unit->size;
     file->is_empty = tile->size <= 0 || file->etype_size <= 0;
+    file->has_plain_etype =
+        !file->is_empty && strcasecmp(representation, "native") == 0 && datatype_is_dense(unit);
     /* A negative displacement is MPI_DISPLACEMENT_CURRENT. */
-    file->is_dense = !file->is_empty && displacement >= 0 &&
-                     strcasecmp(representation, "native") == 0 && datatype_is_dense(tile);
+    file->is_dense =
+        file->has_plain_etype && displacement >= 0 && (tile == unit || datatype_is_dense(tile));
     rewind_pointers(file);
 }
 
@@ -183,7 +185,7 @@ int64_t file_ask_offset(const struct mpi_file *file, int64_t position)
 
 int64_t file_ask_span(const struct mpi_file *file, int64_t position, int64_t offset, int64_t bytes)
 {
-    if (offset == NO_VALUE || bytes <= 0)
+    if (offset == NO_VALUE || bytes <= 0 || !file->has_plain_etype)
         return NO_VALUE;
     int64_t last = file_ask_offset(file, position + (bytes - 1) / file->etype_size);
     return last < offset ? NO_VALUE : last - offset + (bytes - 1) % file->etype_size + 1;

@@ -15,6 +15,7 @@ struct mpi_file {
     int64_t id, comm, comm_size;
     int64_t mode;
     int64_t displacement, etype_size;
+    bool has_plain_etype;                 /* the same in the file as in memory, and without holes */
     bool is_dense, is_empty;              /* of the view */
     int64_t pointers[SHARED_POINTER + 1]; /* in etypes; null if not known */
     struct pending split;                 /* the split collective that has begun */

@@ -20,7 +20,8 @@ struct mpi_abi {
 /* What the tracer asks. These are the library's own entries, so no tool sees the questions. */
 #define EACH_QUERY(X) \
     X(Get_library_version) \
-    X(Error_class) X(Comm_rank) X(Comm_size) X(Comm_remote_size) X(Comm_test_inter) X(Comm_group) \
+    X(Error_class) \
+    X(Comm_rank) X(Comm_size) X(Comm_remote_size) X(Comm_test_inter) X(Comm_group) \
         X(Comm_remote_group) X(Group_rank) X(Group_size) X(Group_translate_ranks) X(Group_free) \
             X(Group_from_session_pset) X(Type_size_x) X(Type_get_extent_x) \
                 X(Type_get_true_extent_x) X(Type_get_name) X(Type_get_envelope) \
