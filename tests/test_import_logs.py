@@ -24,6 +24,9 @@ def moved(made):
     [
         LOG.replace("\n", "\r\n"),
         LOG.replace("\n", "  \n\n"),
+        LOG.replace("\n", "\r"),
+        LOG.replace(" ", "\xa0"),
+        LOG.replace("write", "\033[1;33mwrite\033[0m"),
         LOG.rstrip(),
         "\ufeff" + LOG,
         "$ strace -f ./app\n" + LOG,
@@ -221,6 +224,7 @@ def test_standard_input():
         ("text --from strace -o t", 1, "holds no system calls"),
         ("text --from darshan -o t", 1, "holds no DXT records"),
         ("text --from recorder -o t", 1, "name the directory"),
+        ("/dev/null -o t", 1, "is empty"),
         ("missing -o t", 1, "cannot read missing"),
         ("log -o .", 1, "is not empty"),
         ("log --from ltrace -o t", 2, "choose from"),

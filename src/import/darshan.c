@@ -325,10 +325,12 @@ static bool read_job(struct import *import, const struct import_input *input, si
     g_autoptr(GStringChunk) texts = g_string_chunk_new(4096);
     g_autoptr(GHashTable) ranks = g_hash_table_new_full(NULL, NULL, NULL, rank_free);
     struct job job = {.import = import, .texts = texts, .ranks = ranks};
-    if (!is_binary(input->content))
-        read_text(&job, input->path, span_of_file(input->content));
-    else if (!read_binary(&job, input->path))
+    if (!is_binary(input->content)) {
+        g_autoptr(GBytes) plain = plain_text(input->content, false);
+        read_text(&job, input->path, span_of_file(plain));
+    } else if (!read_binary(&job, input->path)) {
         return false;
+    }
     strays_report(&job.strays, import);
     return write_job(&job, input->path);
 }

@@ -97,6 +97,9 @@ bool import_paths(struct import *import, const struct importer *importer, const 
         if (!importer)
             importer = recognise(&input);
     }
+    GBytes *first = g_array_index(inputs, struct import_input, 0).content;
+    if (!importer && first && !g_bytes_get_size(first))
+        return import_fail(import, "%s is empty; see why the tool that wrote it failed", paths[0]);
     if (!importer)
         return import_fail(import,
                            "cannot tell what %s is; unpack it if it is compressed, save it as "

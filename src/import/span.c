@@ -59,3 +59,29 @@ bool has_word(const char *words, const char *word)
             return true;
     return false;
 }
+
+GBytes *plain_text(GBytes *content, bool is_ascii)
+{
+    struct span text = span_of_file(content);
+    size_t length = span_length(text);
+    bool ends_with_returns = !memchr(text.at, '\n', length);
+    if (!ends_with_returns && !memchr(text.at, '\033', length) &&
+        !(is_ascii && memchr(text.at, '\xc2', length)))
+        return g_bytes_ref(content);
+
+    GString *plain = g_string_sized_new(length);
+    while (span_length(text)) {
+        if (take(&text, "\033[")) {
+            while (is_digit(span_peek(text)) || span_peek(text) == ';')
+                text.at++;
+            text.at += g_ascii_isalpha(span_peek(text));
+        } else if (is_ascii && take(&text, "\xc2\xa0")) {
+            g_string_append_c(plain, ' ');
+        } else if (ends_with_returns && take(&text, "\r")) {
+            g_string_append_c(plain, '\n');
+        } else {
+            g_string_append_c(plain, *text.at++);
+        }
+    }
+    return g_string_free_to_bytes(plain);
+}

@@ -134,3 +134,7 @@ struct span span_of_file(GBytes *content);
 
 /* Whether it is one of `words`, which have spaces between them. */
 bool has_word(const char *words, const char *word);
+
+/* The text without terminal colours, and with a newline for each lone carriage return if it has no
+ * other. If the format `is_ascii`, no-break spaces become spaces too. Returns a new reference. */
+GBytes *plain_text(GBytes *content, bool is_ascii);

@@ -23,7 +23,12 @@ static void source_free(void *pointer)
 
 static bool is_log(GBytes *content)
 {
-    return content && flavour_of(span_head(span_of_file(content), RECOGNISED_BYTES)).calls;
+    if (!content)
+        return false;
+    g_autoptr(GBytes) head =
+        g_bytes_new_from_bytes(content, 0, MIN(g_bytes_get_size(content), RECOGNISED_BYTES));
+    g_autoptr(GBytes) plain = plain_text(head, true);
+    return flavour_of(span_of_file(plain)).calls;
 }
 
 static GPtrArray *files_in(const char *path)
@@ -108,8 +113,9 @@ static char *host_and_rank(struct span path, int *rank)
 
 /* Reading */
 
-static void add_source(struct inputs *inputs, const char *path, GBytes *content, bool was_named)
+static void add_source(struct inputs *inputs, const char *path, GBytes *saved, bool was_named)
 {
+    g_autoptr(GBytes) content = plain_text(saved, true);
     struct span text = span_of_file(content);
     struct flavour flavour = flavour_of(text);
     /* A thread's file may hold no more than the call that it is stuck in. */
