@@ -213,7 +213,8 @@ void calls_jump_to(uintptr_t stack)
         if (lane->busy && !has_been_left(lane->busy, stack))
             continue;
         unsigned depth = 0;
-        while (depth < lane->depth && !has_been_left(lane->open[depth].stack, stack))
+        /* An instrumented function that is jumped to stands at `stack` itself. */
+        while (depth < lane->depth && !has_been_left(lane->open[depth].stack, stack - 1))
             depth++;
         lane_abandon(lane, depth);
         lane->busy = 0;
