@@ -94,6 +94,15 @@ def test_exception_leaves_functions_and_scopes(compiler):
     assert around(recorded, "outside") == [["main"]]
 
 
+def test_exit_ends_regions_and_functions():
+    events = regions("exit", INSTRUMENTED).select(layer="user")
+    assert [(event["op"], event["end_ns"] is not None) for event in events] == [
+        ("function", True),
+        ("function", True),
+        ("region", True),
+    ]
+
+
 def test_layer_can_be_switched_off():
     recorded = regions("steps", INSTRUMENTED, options=["--layers", "posix"])
     assert recorded.select(layer="user") == []

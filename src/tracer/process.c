@@ -6,6 +6,7 @@
 #include "tracer/environment.h"
 #include "tracer/heap.h"
 #include "tracer/lane.h"
+#include "tracer/layers/user.h"
 #include "tracer/libc.h"
 #include "tracer/settings.h"
 #include "tracer/warning.h"
@@ -195,6 +196,7 @@ void process_exit(int status)
         return;
     process_notice_fork(process);
     uint64_t mask = signals_block();
+    user_calls_end();
     char memory[256];
     struct facts facts = timed_facts(memory, sizeof memory, host_time_now());
     facts_add_number(&facts, "exit", status & 0xff);

@@ -163,6 +163,13 @@ static void end_function(struct lane *lane, const void *function)
             begin_region(user->frames[inner].caller, text_argument(user->frames[inner].name), true);
 }
 
+void user_calls_end(void)
+{
+    struct lane *lane = current.lane;
+    while (lane && !lane->busy && lane->depth && is_user_call(lane, lane->depth - 1))
+        end_at(lane, lane->depth - 1);
+}
+
 /* Both hooks go on to the next tool's, or to libc's, which do nothing. */
 
 void wrap_function_enter(void *function, void *call_site) EXPORTED_AS(__cyg_profile_func_enter);

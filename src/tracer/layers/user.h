@@ -27,3 +27,6 @@ ALWAYS_INLINE bool is_user_call(const struct lane *lane, unsigned depth)
     return lane->user && depth < MAX_USER_DEPTH &&
            lane->user->frames[depth].stack == lane->open[depth].stack;
 }
+
+/* The process exits, which ends the regions and functions that this thread is in. */
+void user_calls_end(void);

@@ -115,6 +115,10 @@ int main(int argc, char **argv)
         long_region();
     if (strcmp(argv[1], "others") == 0)
         others();
+    if (strcmp(argv[1], "exit") == 0) {
+        iotrail_region_begin("last");
+        exit(0);
+    }
     CHECK(dlerror() == NULL);
     return 0;
 }
