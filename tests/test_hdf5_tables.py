@@ -2,14 +2,11 @@
 
 import functools
 import re
-import sys
 from pathlib import Path
 
+from generator.parser import parse
 from harness import ROOT, run
 from hdf5_libraries import OPENMPI, VERSION_2, each_of
-
-sys.path.insert(0, str(ROOT / "src" / "calls"))
-from generator.parser import parse
 
 INCLUDES = "#include <hdf5.h>\n#include <hdf5_hl.h>\n"
 # How a value is passed: __builtin_classify_type gives 8 for a real and 12 for a struct.

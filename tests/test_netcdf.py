@@ -2,15 +2,12 @@
 
 import errno
 import re
-import sys
 import sysconfig
 from pathlib import Path
 
 import pytest
-from harness import ROOT, build, openmpi, run, total, trace
-
-sys.path.insert(0, str(ROOT / "src" / "calls"))
 from generator.parser import parse
+from harness import ROOT, build, openmpi, run, total, trace
 
 MPICC = "mpicc.openmpi"
 
@@ -65,6 +62,7 @@ def test_transfers(mode, tmp_path):
     assert recorded.select(func="nc_def_var")[0]["args"]["dimensions"] == [0, 8]
     # Neither our questions nor the library's calls of itself are shown.
     assert not [e for e in recorded.select(layer="netcdf") if e["depth"] or e["op"] == "query"]
+    assert {e["layer"] for e in recorded.select("data.nc", depth=0)} == {"netcdf"}
     for event in recorded.select("data.nc", layer="posix", op="write"):
         assert list(recorded.ancestors(event))[-1]["layer"] == "netcdf"
 
@@ -132,12 +130,20 @@ def test_pnetcdf_bytes(pnetcdf):
         ("ncmpi_iput_var1_double", "salt", 8),
         ("ncmpi_iput_var1_float", "salt", None),
     ]
+    assert events[0]["args"].items() >= {"comm_size": 2, "info": "nc_var_align_size=8"}.items()
     (pieces,) = pnetcdf.select(func="ncmpi_put_varn_double_all", rank=1)
     assert (pieces["args"]["starts"], pieces["args"]["counts"]) == ([0, 4, 1, 4], [1, 4, 1, 2])
     assert [(e["object"], e["args"]) for e in events if e["op"] == "part"] == [
         ("salt", {"start": [0, 4], "count": [1, 4], "size": 32}),
         ("depth", {"start": [4], "count": [4], "size": 8}),
     ]
+
+
+def test_pnetcdf_nests_over_mpiio(pnetcdf):
+    writes = pnetcdf.select("data.nc", layer="mpiio", op="write")
+    assert {list(pnetcdf.ancestors(write))[-1]["layer"] for write in writes} == {"pnetcdf"}
+    version = run("pkgconf", "--modversion", "pnetcdf").stdout.strip()
+    assert version in pnetcdf.command("summary").stdout
 
 
 def test_pnetcdf_requests_are_tied_to_their_completion(pnetcdf):

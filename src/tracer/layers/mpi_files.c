@@ -22,7 +22,7 @@ struct mpi_file unknown_file = {
 
 /* Names */
 
-static size_t driver_prefix_length(struct argument name)
+size_t driver_prefix_length(struct argument name)
 {
     const char *drivers = "ufs,nfs,xfs,pvfs2,gpfs,panfs,lustre,daos,testfs,ime,quobyte";
     const char *text = name.content, *driver;

@@ -41,6 +41,7 @@ struct file_name {
     char without_prefix[PATH_MAX];
 };
 
+size_t driver_prefix_length(struct argument name);
 struct argument use_file_name(struct call *call, struct file_name *name, const char *given);
 
 void file_opened(struct call *call, struct file_name *name, uintptr_t handle,

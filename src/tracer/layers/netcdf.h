@@ -22,11 +22,6 @@ struct netcdf_catalog {
     struct handles objects;  /* by ncid and varid */
     struct handles requests; /* by ncid and id; see pnetcdf.h */
     _Atomic bool is_stated;
-    struct pnetcdf_mpi {
-        int (*type_size)(intptr_t type, int64_t *size);
-        intptr_t null_type;
-        bool has_int_handles;
-    } mpi;
 };
 
 struct netcdf_file {
@@ -64,7 +59,8 @@ extern _Thread_local uintptr_t netcdf_frames[2] __attribute__((tls_model("initia
  * count its bytes twice. */
 ALWAYS_INLINE unsigned netcdf_layer_bit(enum iotrail_layer layer, uintptr_t stack)
 {
-    return netcdf_frames[layer == IOTRAIL_LAYER_PNETCDF] > stack ? 0 : 1U << layer;
+    bool is_inside = netcdf_frames[layer == IOTRAIL_LAYER_PNETCDF] > stack;
+    return is_inside || current.is_querying ? 0 : 1U << layer;
 }
 
 void netcdf_enter(struct netcdf_call *nc, struct call *call, struct netcdf_api *api);

@@ -1,6 +1,7 @@
 #include "tracer/layers/netcdf.h"
 
 #include "tracer/heap.h"
+#include "tracer/layers/mpi_files.h"
 #include "tracer/layers/paths.h"
 #include "tracer/layers/pnetcdf.h"
 
@@ -85,8 +86,8 @@ static void forget_file(struct netcdf_call *nc, struct netcdf_file *file)
 
 struct argument netcdf_use_path(struct netcdf_call *nc, const char *path)
 {
-    if (nc->api == &pnetcdf_api && path && strchr(path, ':'))
-        return use_path(nc->call, AT_FDCWD, strchr(path, ':') + 1);
+    if (nc->api == &pnetcdf_api)
+        return use_path(nc->call, AT_FDCWD, path + driver_prefix_length(text_argument(path)));
     const char *scheme_end = path ? strstr(path, "://") : NULL;
     if (!scheme_end)
         return use_path(nc->call, AT_FDCWD, path);

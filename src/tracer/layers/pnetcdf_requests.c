@@ -2,6 +2,7 @@
 
 #include "generated/pnetcdf.h"
 #include "tracer/heap.h"
+#include "tracer/layers/mpi_requests.h"
 
 enum { NO_REQUEST = -1, ALL_READS = -2, ALL_WRITES = -3 };
 
@@ -17,7 +18,6 @@ struct pnetcdf_request {
 
 int64_t pnetcdf_submitted(struct netcdf_call *nc, const int *id, bool writes)
 {
-    static _Atomic int64_t last_number;
     struct call *call = nc->call;
     if (call->failed || !call->is_recorded || !nc->group || (id && *id == NO_REQUEST))
         return NO_VALUE;
@@ -28,7 +28,7 @@ int64_t pnetcdf_submitted(struct netcdf_call *nc, const int *id, bool writes)
     *request = (struct pnetcdf_request){
         .earlier = file->last_request,
         .key = netcdf_key(nc->ncid, id ? *id : NO_REQUEST),
-        .number = ++last_number,
+        .number = next_request_number(),
         .writes = writes,
         .variable = name_share(call->object),
         .ticket = call_ticket(call),

@@ -1,6 +1,7 @@
 #include "tracer/layers/pnetcdf.h"
 
 #include "generated/pnetcdf.h"
+#include "tracer/layers/mpi_library.h"
 
 /* The buffer holds as many elements as the call selects. */
 enum { AS_SELECTED = -1 };
@@ -11,46 +12,27 @@ static int64_t sum(int64_t a, int64_t b)
     return a < 0 || b < 0 || __builtin_add_overflow(a, b, &total) ? NO_VALUE : total;
 }
 
-/* Of the MPI library that PnetCDF is linked with. */
-static const struct pnetcdf_mpi *mpi_of(const struct netcdf_call *nc)
+static bool is_null_type(intptr_t type)
 {
-    struct pnetcdf_mpi *mpi = &netcdf_catalog(nc)->mpi;
-    if (likely(mpi->type_size))
-        return mpi;
-    mpi->null_type = (intptr_t)library_symbol(nc->library, "ompi_mpi_datatype_null");
-    mpi->has_int_handles = library_symbol(nc->library, "MPIR_Dup_fn") != NULL;
-    if (!mpi->null_type)
-        mpi->null_type = mpi->has_int_handles ? 0x0c000000 : 0x200;
-    mpi->type_size = library_symbol(nc->library, "PMPI_Type_size_x");
-    return mpi;
+    return mpi.abi.kind && mpi_handle((uintptr_t)type) == mpi.abi.datatype_null;
 }
 
-static bool is_null_type(const struct netcdf_call *nc, intptr_t type)
-{
-    const struct pnetcdf_mpi *mpi = mpi_of(nc);
-    return (mpi->has_int_handles ? (int)type : type) == mpi->null_type;
-}
-
-static int64_t type_size(const struct netcdf_call *nc, intptr_t type)
+/* A bad type aborts the job, but PnetCDF is about to ask the same. */
+static int64_t type_size(intptr_t type)
 {
     int64_t size;
-    return mpi_of(nc)->type_size && mpi_of(nc)->type_size(type, &size) == 0 ? size : NO_VALUE;
-}
-
-static intptr_t type_at(const struct netcdf_call *nc, const void *types, int index)
-{
-    return mpi_of(nc)->has_int_handles ? ((const int *)types)[index]
-                                       : ((const intptr_t *)types)[index];
+    return ASK(Type_size_x, (uintptr_t)type, AT(size)) ? size : NO_VALUE;
 }
 
 void pnetcdf_measure_buffer(struct netcdf_call *nc, int64_t bufcount, intptr_t buftype)
 {
-    if (!nc->variable || is_null_type(nc, buftype))
+    /* With nothing to move, the type need not be a good one. */
+    if (nc->bytes <= 0 || is_null_type(buftype))
         return;
-    int64_t elements = nc->bytes < 0 ? NO_VALUE : nc->bytes / nc->element_size;
-    int64_t size = bufcount ? type_size(nc, buftype) : 0;
+    int64_t elements = nc->bytes / nc->element_size;
+    int64_t size = bufcount ? type_size(buftype) : 0;
     nc->bytes = netcdf_product(bufcount == AS_SELECTED ? elements : bufcount, size);
-    nc->element_size = elements > 0 && nc->bytes > 0 ? nc->bytes / elements : NO_VALUE;
+    nc->element_size = elements && nc->bytes > 0 ? nc->bytes / elements : NO_VALUE;
 }
 
 void pnetcdf_measure_by_type(struct netcdf_call *nc, intptr_t filetype, int64_t bufcount,
@@ -60,9 +42,8 @@ void pnetcdf_measure_by_type(struct netcdf_call *nc, intptr_t filetype, int64_t 
     if (nc->rank == NO_VALUE)
         return;
     nc->element_size = nc->variable->element_size;
-    nc->bytes = is_null_type(nc, filetype) ? 0 : type_size(nc, filetype);
-    if (nc->bytes)
-        pnetcdf_measure_buffer(nc, bufcount, buftype);
+    nc->bytes = is_null_type(filetype) ? 0 : type_size(filetype);
+    pnetcdf_measure_buffer(nc, bufcount, buftype);
 }
 
 void pnetcdf_measure_pieces(struct netcdf_call *nc, int pieces, const int64_t *const *counts,
@@ -108,7 +89,8 @@ static struct netcdf_call measure_part(const struct netcdf_call *nc, struct call
     netcdf_measure(&part, parts->counts ? parts->counts[index] : without_counts,
                    parts->element_size);
     if (parts->bufcounts && parts->buftypes)
-        pnetcdf_measure_buffer(&part, parts->bufcounts[index], type_at(nc, parts->buftypes, index));
+        pnetcdf_measure_buffer(&part, parts->bufcounts[index],
+                               (intptr_t)mpi_handle_at(parts->buftypes, index));
     return part;
 }
 

@@ -58,7 +58,10 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     start[1] = 4 * rank;
-    OK(ncmpi_create(MPI_COMM_WORLD, "ufs:data.nc", NC_64BIT_DATA, MPI_INFO_NULL, &file));
+    MPI_Info hints;
+    MPI_Info_create(&hints);
+    MPI_Info_set(hints, "nc_var_align_size", "8");
+    OK(ncmpi_create(MPI_COMM_WORLD, "ufs:data.nc", NC_64BIT_DATA, hints, &file));
     OK(ncmpi_def_dim(file, "time", NC_UNLIMITED, &dimensions[0]));
     OK(ncmpi_def_dim(file, "cell", 8, &dimensions[1]));
     OK(ncmpi_def_var(file, "salt", NC_FLOAT, 2, dimensions, &salt));
