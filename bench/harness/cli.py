@@ -81,7 +81,7 @@ def _parser() -> argparse.ArgumentParser:
         add(option, metavar="NAMES", type=_some_of(names), default=names, help=", ".join(names))
 
     add = parser.add_argument_group("how to measure").add_argument
-    add("--rounds", metavar="N", type=_positive(int), help="default: 7 for cpu, otherwise 1")
+    add("--rounds", metavar="N", type=_positive(int), help="default: 7 for times, otherwise 1")
     add("--scale", metavar="X", type=_positive(float), default=1, help="multiplies workload length")
     add("--no-check", action="store_true", help="do not read the traces back")
     add("--scratch", metavar="DIR", type=_directory, default="/dev/shm", help="default: /dev/shm")

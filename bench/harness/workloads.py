@@ -61,7 +61,7 @@ class Workloads:
     scale: float
 
     def callrate(self, mode: str, rounds: int) -> Workload:
-        rounds = self._scaled(rounds)
+        rounds = self.scaled(rounds)
         return Workload(
             f"callrate {mode} {rounds}",
             [self.space.compiled("workloads/callrate.c"), mode, self.space.data, str(rounds)],
@@ -72,7 +72,7 @@ class Workloads:
     def ior(self, api: str, block_kib: int, segments: int) -> Workload | None:
         if not self.ior_prefix:
             return None
-        segments = self._scaled(segments)
+        segments = self.scaled(segments)
         options = f"-a {api} -w -r -t 1k -b {block_kib}k -s {segments}"
         return Workload(
             f"ior {options}",
@@ -84,7 +84,7 @@ class Workloads:
     def mdtest(self, items: int) -> Workload | None:
         if not self.ior_prefix:
             return None
-        items = self._scaled(items)
+        items = self.scaled(items)
         options = f"-n {items} -w 100 -e 100"
         return Workload(
             f"mdtest {options}",
@@ -94,5 +94,5 @@ class Workloads:
             mpi=True,
         )
 
-    def _scaled(self, count: int) -> int:
+    def scaled(self, count: int) -> int:
         return max(1, round(count * self.scale))

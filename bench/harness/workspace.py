@@ -3,7 +3,7 @@
 import os
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,13 +33,13 @@ class Workspace:
             shutil.rmtree(directory, ignore_errors=True)
             directory.mkdir()
 
-    def compiled(self, source: str) -> Path:
+    def compiled(self, source: str, flags: Sequence[str] = (), mpi: bool = False) -> Path:
         """The program built from a C file, named relative to bench/."""
         program = self.root / Path(source).stem
         if not program.exists():
-            compiler = shlex.split(os.environ.get("CC", "cc"))
+            compiler = shlex.split(os.environ.get(*(("MPICC", "mpicc") if mpi else ("CC", "cc"))))
             try:
-                run([*compiler, "-O2", "-pthread", _BENCH / source, "-o", program])
+                run([*compiler, "-O2", "-pthread", _BENCH / source, *flags, "-o", program])
             except BenchError as error:
                 raise BenchError(f"cannot compile {source}: {error}") from error
         return program

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from ..markdown import Table
 from ..measure import Bench
-from . import cpu, memory, size
+from . import applications, cpu, layers, memory, size
 
 
 class Suite(Protocol):
@@ -16,4 +16,10 @@ class Suite(Protocol):
     def measure(self, bench: Bench, names: Sequence[str]) -> Table: ...
 
 
-SUITES: Mapping[str, Suite] = {"cpu": cpu, "size": size, "memory": memory}
+SUITES: Mapping[str, Suite] = {
+    "cpu": cpu,
+    "size": size,
+    "memory": memory,
+    "layers": layers,
+    "applications": applications,
+}

@@ -22,7 +22,7 @@ def measure(bench: Bench, names: Sequence[str]) -> Table:
     )
     for name in names:
         workload = bench.workloads.callrate(name, WORKLOADS[name])
-        metric = _added_per_call(workload.total_calls)
+        metric = added_per_call(workload.total_calls)
         figures = bench.compare(workload, bench.tools, metric, default_rounds=7)
         table.rows.append(
             [
@@ -37,5 +37,5 @@ def measure(bench: Bench, names: Sequence[str]) -> Table:
     return table
 
 
-def _added_per_call(calls: int) -> Metric:
+def added_per_call(calls: int) -> Metric:
     return lambda traced, untraced: (traced.cpu_ns - untraced.cpu_ns) / calls

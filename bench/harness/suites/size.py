@@ -5,6 +5,7 @@ from statistics import geometric_mean
 
 from ..markdown import Table, at_least, figure_cells, ratio
 from ..measure import Bench, best_peer, ours
+from ..tools import Tool
 from ..workloads import Workload, Workloads
 
 WORKLOADS: Mapping[str, Callable[[Workloads], Workload | None]] = {
@@ -23,15 +24,25 @@ GOAL_MEAN = 5
 
 def measure(bench: Bench, names: Sequence[str]) -> Table:
     tools = [tool for tool in bench.tools if tool.traces]
+    workloads = [
+        WORKLOADS[name](bench.workloads) or f"Skipped {name}, which needs `--ior`."
+        for name in names
+    ]
+    return size_table(bench, "Trace size, in bytes", tools, workloads, len(WORKLOADS))
+
+
+def size_table(
+    bench: Bench, title: str, tools: Sequence[Tool], workloads: Sequence[Workload | str], known: int
+) -> Table:
+    """A text in the place of a workload says why it cannot be run."""
     table = Table(
-        "Trace size, in bytes",
+        title,
         ["Workload", *(tool.title for tool in tools), f"Smallest peer / iotrail (≥ {GOAL_EACH})"],
     )
     gains = []
-    for name in names:
-        workload = WORKLOADS[name](bench.workloads)
-        if workload is None:
-            table.notes.append(f"Skipped {name}, which needs `--ior`.")
+    for workload in workloads:
+        if isinstance(workload, str):
+            table.notes.append(workload)
             continue
         figures = bench.compare(workload, tools, lambda run, _: run.trace_bytes, default_rounds=1)
         gain = ratio(best_peer(figures), ours(figures))
@@ -40,7 +51,7 @@ def measure(bench: Bench, names: Sequence[str]) -> Table:
         if gain:
             gains.append(gain)
     if len(gains) > 1:
-        title = f"Geometric mean, {len(gains)} of {len(WORKLOADS)} workloads (≥ {GOAL_MEAN})"
+        title = f"Geometric mean, {len(gains)} of {known} workloads (≥ {GOAL_MEAN})"
         mean = at_least(geometric_mean(gains), GOAL_MEAN, 1)
         table.rows.append([title, *[""] * len(tools), mean])
     return table

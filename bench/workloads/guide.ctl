@@ -1,0 +1,12 @@
+; Light in a straight waveguide, with a field appended to an HDF5 file at every time step.
+(define-param out ".")
+(define-param steps 100)
+(set! geometry-lattice (make lattice (size 6 4 no-size)))
+(set! geometry (list (make block (center 0 0) (size infinity 1 infinity)
+                       (material (make medium (epsilon 11))))))
+(set! sources (list (make source (src (make continuous-src (frequency 0.2)))
+                      (component Ez) (center -2 0))))
+(set! pml-layers (list (make pml (thickness 0.5))))
+(set! resolution 5)
+(chdir out)
+(run-until (* steps 0.1) (to-appended "ez" output-efield-z))
