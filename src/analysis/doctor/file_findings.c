@@ -45,7 +45,9 @@ static void add_cost(struct diagnosis *diagnosis, struct finding *finding,
     }
     int64_t ns = measure->slowest.ns, run_ns = diagnosis->survey->overview->duration_ns;
 
-    if (ns <= run_ns)
+    if (diagnosis->survey->overview->lacks_starts)
+        add_evidence(finding, "They took %s in %s.", say_time(diagnosis, ns), who);
+    else if (ns <= run_ns)
         add_evidence(finding, "They took %s (%s of the run) in %s.", say_time(diagnosis, ns),
                      say_share(diagnosis, (double)ns, (double)run_ns), who);
     else

@@ -52,6 +52,12 @@ ALWAYS_INLINE const struct iotrail_event *outermost_call(const struct iotrail_ev
     return event;
 }
 
+/* 0 where an import's times only keep its calls in order. */
+static inline int64_t elapsed_ns(const struct iotrail_process *process, int64_t from, int64_t to)
+{
+    return process->lacks_starts || to < from ? 0 : to - from;
+}
+
 /* One call, as each measure that it counts in takes it. */
 struct sample {
     const struct iotrail_event *event;

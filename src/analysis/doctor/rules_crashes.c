@@ -71,7 +71,7 @@ struct finding *died_in_call(struct diagnosis *diagnosis, struct open_state *sta
     if (process->ending == IOTRAIL_ENDING_UNKNOWN)
         add_evidence(finding, "Nothing recorded how it ended; if it ran on another host than this, "
                               "it may be running still.");
-    else if (waited_ns(call))
+    else if (waited_ns(call) && !process->lacks_starts)
         add_evidence(finding, "The call began %s before the end.",
                      say_time(diagnosis, waited_ns(call)));
     add_versions(finding, process);

@@ -40,7 +40,7 @@ static void add_opener(struct diagnosis *diagnosis, struct finding *finding,
 static void add_growth(struct diagnosis *diagnosis, struct finding *finding,
                        const struct pile *pile)
 {
-    int64_t ns = pile->last_ns - pile->first_ns;
+    int64_t ns = elapsed_ns(pile->process, pile->first_ns, pile->last_ns);
     const char *limit =
         pile->limit ? say(diagnosis, ", against a limit of %" G_GINT64_FORMAT, pile->limit) : "";
     add_evidence(finding, "They grew from 1 to %s%s; %s had %s open in all%s.",

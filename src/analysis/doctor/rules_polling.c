@@ -13,7 +13,7 @@ struct loop {
 
 static int64_t length_ns(const struct idle_run *run)
 {
-    return run->end_ns - run->start_ns;
+    return elapsed_ns(run->process, run->start_ns, run->end_ns);
 }
 
 /* One on a file says more than a sleep between two of them. */
@@ -62,19 +62,22 @@ static void polling_loop(struct diagnosis *diagnosis, struct loop *loop)
     const struct iotrail_event *call = main_call(run);
     bool is_endless = idle_run_is_last(run);
     bool may_end = !is_endless || run->process->ending == IOTRAIL_ENDING_RUNNING;
-    struct finding *finding = add_finding(
-        diagnosis, is_endless ? "endless-polling" : "busy-waiting",
-        may_end ? SEVERITY_WARNING : SEVERITY_ERROR, "%s did nothing but poll, with %s%s%s",
-        say_process(diagnosis, run->process), say_call(diagnosis, call),
-        length_ns(run) >= SECOND_NS / 10
-            ? say(diagnosis, ", for %s", say_time(diagnosis, length_ns(run)))
-            : "",
-        is_endless ? ", until its trace ends" : "");
+    struct finding *finding =
+        add_finding(diagnosis, is_endless ? "endless-polling" : "busy-waiting",
+                    may_end ? SEVERITY_WARNING : SEVERITY_ERROR, "%s did nothing but poll (%s)%s%s",
+                    say_process(diagnosis, run->process), say_call(diagnosis, call),
+                    length_ns(run) >= SECOND_NS / 10
+                        ? say(diagnosis, " for %s", say_time(diagnosis, length_ns(run)))
+                        : "",
+                    is_endless ? ", until its trace ends" : "");
     if (length_ns(run) >= SECOND_NS / 10)
         finding->seconds = (double)length_ns(run) / 1e9;
     add_evidence(finding, "%s in a row moved no data.", say_many(diagnosis, run->calls, "call"));
     add_calls(diagnosis, finding, run);
-    add_call_stack(diagnosis, finding, call);
+    if (call->path || call->site)
+        add_call_stack(diagnosis, finding, call);
+    else
+        set_subject(finding, NULL, NULL, NULL, call->function);
     if (loop->processes > 1)
         add_evidence(finding, "The same goes on in %s.",
                      say_ranks(diagnosis, &loop->ranks, loop->processes, run->process));

@@ -16,8 +16,9 @@ static void add_holder(struct diagnosis *diagnosis, struct finding *finding,
     add_evidence(finding, "The holder: %s took %s, with %s, %s.",
                  say_process(diagnosis, wait->holder), say_lock(diagnosis, &held->lock),
                  say_caller(diagnosis, (struct caller){held->function, held->site}),
-                 wait->released_ns == IOTRAIL_NONE
-                     ? "and has not released it"
+                 wait->released_ns == IOTRAIL_NONE ? "and has not released it"
+                 : wait->holder->lacks_starts
+                     ? "and released it later"
                      : say(diagnosis, "and kept it for %s",
                            say_time(diagnosis, wait->released_ns - held->since_ns)));
 }
@@ -97,7 +98,7 @@ static int64_t quiet_ns(const struct survey *survey, const struct iotrail_event 
     int64_t since_ns = call->start_ns;
     if (is_in_layers(call->function, LIBRARY_LAYERS))
         since_ns = MAX(since_ns, survey->last_active_ns[call->process->index]);
-    return MAX(call->process->end_ns - since_ns, 0);
+    return elapsed_ns(call->process, since_ns, call->process->end_ns);
 }
 
 static enum verdict judge(const struct survey *survey, const struct iotrail_event *call)

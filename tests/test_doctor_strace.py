@@ -1,0 +1,64 @@
+"""doctor on strace's logs, which have no call sites, no libraries' calls, and perhaps no times."""
+
+from pathlib import Path
+
+import pytest
+from findings import assert_says, codes, only
+from harness import Trace, build, iotrail, run
+
+LOCK = "fcntl(3, F_SETLKW, {l_type=F_WRLCK, l_whence=SEEK_SET, l_start=%d, l_len=100}"
+OPEN = 'openat(AT_FDCWD, "/nfs/out.dat", O_RDWR) = 3'
+IDLE = ["poll([{fd=5, events=POLLIN}], 1, 0) = 0 (Timeout)", "sched_yield() = 0"]
+
+
+def diagnose_log():
+    iotrail("import", "log", "-o", "trace")
+    return Trace(Path("trace")).json("doctor")
+
+
+def diagnose(lines, with_times):
+    """Takes pairs of a pid and a line; with times, they are 10 ms apart."""
+    times = [f"{1700000000 + i / 100:.6f} " if with_times else "" for i in range(len(lines))]
+    Path("log").write_text(
+        "".join(f"{pid} {time}{line}\n" for time, (pid, line) in zip(times, lines, strict=True))
+    )
+    return diagnose_log()
+
+
+@pytest.mark.parametrize("with_times", [False, True])
+def test_a_blocked_lock_and_the_holder_that_polls(with_times):
+    lines = [(10, OPEN), (10, LOCK % 0 + ") = 0"), (11, OPEN)]
+    lines += [(11, LOCK % 50 + " <unfinished ...>"), *((10, line) for line in IDLE * 200)]
+    blocked, polling = diagnose(lines, with_times)
+    assert (blocked["code"], polling["code"]) == ("blocked-call", "endless-polling")
+    assert_says(blocked, "pid 11", "/nfs/out.dat", "bytes 50-149", "held by pid 10")
+    assert_says(polling, "pid 10", "200 calls of poll", "200 calls of sched_yield")
+    assert polling["seconds"] == (pytest.approx(3.99) if with_times else None)
+    assert with_times or blocked["seconds"] is None
+
+
+@pytest.mark.parametrize("with_times", [False, True])
+def test_locks_that_return_and_polling_that_ends(with_times):
+    lines = [OPEN, LOCK % 0 + ") = 0", *IDLE * 200, "exit_group(0) = ?", "+++ exited with 0 +++"]
+    assert diagnose([(10, line) for line in lines], with_times) == []
+
+
+def test_a_lock_that_a_signal_ended():
+    lines = [OPEN, LOCK % 0 + ") = ? ERESTARTSYS (To be restarted if SA_RESTART is set)"]
+    lines += ["--- SIGTERM {si_signo=SIGTERM} ---", "+++ killed by SIGTERM +++"]
+    (finding,) = diagnose([(10, line) for line in lines], with_times=False)
+    assert (finding["code"], finding["severity"]) == ("blocked-call", "error")
+
+
+def test_a_lock_that_timed_out():
+    lines = [OPEN + " <0.000010>", LOCK % 0 + ") = -1 ENOLCK (No locks available) <45.000000>"]
+    findings = diagnose([(10, line) for line in lines], with_times=False)
+    assert codes(findings) == {"blocked-call", "failed-lock"}
+    assert only(findings, "blocked-call")["seconds"] == 45
+
+
+@pytest.mark.parametrize("code", ["small-writes", "descriptor-leak", "reopening"])
+def test_rules_that_need_no_times(code):
+    run("strace", "-o", "log", build("doctor/posix.c"), code.replace("-", "_"), "sick")
+    (finding,) = diagnose_log()
+    assert (finding["code"], finding["seconds"]) == (code, None)
