@@ -43,8 +43,10 @@ def test_locks_that_return_and_polling_that_ends(with_times):
     assert diagnose([(10, line) for line in lines], with_times) == []
 
 
-def test_a_lock_that_a_signal_ended():
+@pytest.mark.parametrize("is_restarted", [False, True])
+def test_a_lock_that_a_signal_ended(is_restarted):
     lines = [OPEN, LOCK % 0 + ") = ? ERESTARTSYS (To be restarted if SA_RESTART is set)"]
+    lines += ["--- SIGCONT {si_signo=SIGCONT} ---", LOCK % 0 + ") = ?"] * is_restarted
     lines += ["--- SIGTERM {si_signo=SIGTERM} ---", "+++ killed by SIGTERM +++"]
     (finding,) = diagnose([(10, line) for line in lines], with_times=False)
     assert (finding["code"], finding["severity"]) == ("blocked-call", "error")

@@ -100,7 +100,8 @@ static void append_details(struct diagnosis *diagnosis, GString *details,
     else if (call->offset >= 0)
         g_string_append_printf(details, ", offset %" G_GINT64_FORMAT, call->offset);
     if (bytes >= 0)
-        g_string_append_printf(details, ", %" G_GINT64_FORMAT " bytes", bytes);
+        g_string_append_printf(details, ", %" G_GINT64_FORMAT " byte%s", bytes,
+                               bytes == 1 ? "" : "s");
     if (bytes >= SMALL_REQUEST)
         g_string_append_printf(details, " (%s)", say_bytes(diagnosis, (uint64_t)bytes));
     for (size_t i = 0; i < COUNT_OF(lists); i++)

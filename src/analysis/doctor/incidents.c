@@ -7,9 +7,6 @@
 
 #include <errno.h>
 
-/* What strace shows for a call that a signal broke off. */
-enum { ERESTARTSYS = 512 };
-
 void incidents_init(struct incidents *incidents)
 {
     incidents->waits = incidents->transfers = (struct tally){.value_size = sizeof(struct incident)};
@@ -75,8 +72,7 @@ void note_wait(struct incidents *incidents, const struct iotrail_event *event)
     struct lock lock;
     bool counts;
     if (event->function->op == IOTRAIL_OP_LOCK) {
-        bool was_broken_off = event->error == EINTR || event->error == ERESTARTSYS ||
-                              event->outcome == IOTRAIL_ABANDONED;
+        bool was_broken_off = event->error == EINTR || event->outcome == IOTRAIL_ABANDONED;
         bool went_on =
             event->process->ending == IOTRAIL_ENDING_EXITED && !event->process->ending_code;
         counts =

@@ -2,6 +2,8 @@
 #include "analysis/doctor/call_words.h"
 #include "analysis/doctor/rules.h"
 
+#include <errno.h>
+#include <math.h>
 #include <signal.h>
 
 static bool is_on_nfs(const struct iotrail_event *call)
@@ -191,6 +193,24 @@ void stopped_calls(struct diagnosis *diagnosis)
 
 /* Waits that ended */
 
+/* A call that a signal broke off is often made again, and that is still one hang. */
+static bool adds_to_a_hang(struct diagnosis *diagnosis, guint hangs, const struct incident *wait)
+{
+    const struct iotrail_event *call = wait->worst;
+    for (guint i = 0; i < hangs && call->error == EINTR && call->path; i++) {
+        struct finding *hang = diagnosis->findings->pdata[i];
+        if (strcmp(hang->code, "blocked-call") != 0 || g_strcmp0(hang->path, call->path->text) != 0)
+            continue;
+        if (wait->size) {
+            add_evidence(hang, "Before that, %s had waited %s there, until a signal came.",
+                         say_process(diagnosis, call->process), say_time(diagnosis, wait->size));
+            hang->seconds = fmax(hang->seconds, (double)wait->size / 1e9);
+        }
+        return true;
+    }
+    return false;
+}
+
 static void long_wait(struct diagnosis *diagnosis, struct incident *wait)
 {
     const struct iotrail_event *call = wait->worst;
@@ -221,6 +241,8 @@ static void long_wait(struct diagnosis *diagnosis, struct incident *wait)
 void long_waits(struct diagnosis *diagnosis)
 {
     const struct tally *waits = &diagnosis->survey->incidents.waits;
+    guint hangs = diagnosis->findings->len; /* stopped_calls has run */
     for (size_t i = 0; i < waits->count; i++)
-        long_wait(diagnosis, waits->entries[i].value);
+        if (!adds_to_a_hang(diagnosis, hangs, waits->entries[i].value))
+            long_wait(diagnosis, waits->entries[i].value);
 }
