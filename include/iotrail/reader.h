@@ -51,7 +51,8 @@ struct iotrail_filter {
 /* Returns NULL, or a line that says what is wrong, which the caller frees with free(). */
 char *iotrail_check_filter(const struct iotrail_filter *filter);
 
-/* All calls that pass `filter`, which may be NULL, in the order in which they began. */
+/* All calls that pass `filter`, which may be NULL, in the order in which they began. With
+ * thousands of threads they are sorted through a temporary file, and then have no `parent`. */
 struct iotrail_cursor *iotrail_read(struct iotrail_trace *trace,
                                     const struct iotrail_filter *filter);
 /* The same calls, one stream after another. This is faster, and its memory does not grow with the

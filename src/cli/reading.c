@@ -105,7 +105,8 @@ static bool parse(const struct command *command, const struct reading_command *r
          "How to print", formats},
         G_OPTION_ENTRY_NULL,
     };
-    const GOptionEntry *groups[] = {reader->options, format_options, filter_options, NULL};
+    const GOptionEntry *groups[] = {reader->options, format_options,
+                                    reader->is_unfiltered ? NULL : filter_options, NULL};
     if (!parse_options(command, groups + !reader->options, false, &argc, &argv))
         return false;
     if (argc - 1 != reader->trace_count) {

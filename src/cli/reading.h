@@ -22,6 +22,7 @@ struct reading {
 struct reading_command {
     const GOptionEntry *options; /* its own, or NULL */
     int trace_count;
+    bool is_unfiltered;
     const char *json_name; /* what --format calls JSON; NULL if it has no --format */
     /* Checks its own options before any trace is opened, and complains. May be NULL. */
     bool (*check)(void);

@@ -115,5 +115,6 @@ void watcher_stop(void)
     pthread_kill(watcher.thread, STOP);
     pthread_join(watcher.thread, NULL);
     pthread_sigmask(SIG_SETMASK, &watcher.old_mask, NULL);
-    watcher.is_running = watcher.is_stopping = false;
+    watcher.is_running = false;
+    watcher.is_stopping = false;
 }

@@ -11,10 +11,11 @@ enum chunk_type {
     CHUNK_CALLS = 1,
     CHUNK_FACTS,
     CHUNK_AMENDMENT,
+    CHUNK_BUNDLE,
 };
 
 enum chunk_flag {
-    CHUNK_LAST = 1,      /* its stream ends here */
+    CHUNK_LAST = 1,      /* its stream, or the packed trace, ends here */
     CHUNK_CONTINUED = 2, /* relies on the notes of the chunk before */
     CHUNK_NESTED = 4,    /* starts inside calls of earlier chunks */
 };

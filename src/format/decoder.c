@@ -18,7 +18,7 @@ struct decoder {
     size_t flat_capacity;
 
     struct chunk_span span;
-    struct input columns[COLUMN_COUNT];
+    struct input columns[COLUMN_COUNT], whole_columns[COLUMN_COUNT];
     uint64_t records_left, calls;
     uint64_t predicted_records, tick, equal_ticks, tick_step;
     unsigned next_missed;  /* by the record that ends the run */
@@ -143,9 +143,15 @@ bool decoder_start(struct decoder *decoder, const struct chunk_span *span, struc
     decoder->records_left = span->records - span->carried;
     decoder->tick = span->first_tick;
     decoder->previous = decoder->origin.next = &decoder->origin;
+    memcpy(decoder->whole_columns, decoder->columns, sizeof decoder->columns);
     read_run(decoder);
     read_tick_step(decoder);
     return true;
+}
+
+struct input decoder_column(const struct decoder *decoder, enum column column)
+{
+    return decoder->whole_columns[column];
 }
 
 bool decoder_failed(const struct decoder *decoder)
@@ -228,16 +234,6 @@ ALWAYS_INLINE bool get_symbol(struct decoder *decoder)
 
 /* Words */
 
-static uint64_t get_literal(struct decoder *decoder, unsigned bytes)
-{
-    if (!bytes)
-        return 0;
-    uint64_t literal = (uint64_t)get_byte(&decoder->columns[COLUMN_HIGH]) << (8 * (bytes - 1));
-    for (unsigned i = 0; i < bytes - 1; i++)
-        literal |= (uint64_t)get_byte(&decoder->columns[COLUMN_LOW]) << (8 * i);
-    return literal;
-}
-
 static uint64_t get_word(struct decoder *decoder, struct predictor *predictor, uint32_t use)
 {
     unsigned code = get_byte(&decoder->columns[COLUMN_MISSES]);
@@ -260,7 +256,8 @@ static uint64_t get_word(struct decoder *decoder, struct predictor *predictor, u
         decoder->failed = true;
         return 0;
     }
-    uint64_t scaled = unzigzag(get_literal(decoder, code - LITERAL));
+    uint64_t scaled = unzigzag(
+        get_literal(&decoder->columns[COLUMN_HIGH], &decoder->columns[COLUMN_LOW], code - LITERAL));
     uint64_t step = scaled << shift;
     recent_add(&decoder->recent, (struct recent_literal){previous + step, step, scaled});
     return previous + step;

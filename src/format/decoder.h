@@ -28,6 +28,8 @@ void decoder_free(struct decoder *decoder);
 bool decoder_start(struct decoder *decoder, const struct chunk_span *span, struct input columns,
                    int column_count);
 
+struct input decoder_column(const struct decoder *decoder, enum column column);
+
 /* The next records, at least `wanted` bytes of them if the chunk has as many, valid until the next
  * call. Empty at the chunk's end, and after damage. */
 struct input decoder_next(struct decoder *decoder, size_t wanted);

@@ -175,7 +175,7 @@ static void put_miss_code(struct encoder *encoder, unsigned code)
 
 static void put_literal(struct encoder *encoder, uint64_t literal)
 {
-    unsigned bytes = literal ? 8 - (unsigned)__builtin_clzll(literal) / 8 : 0;
+    unsigned bytes = literal_bytes(literal);
     put_miss_code(encoder, LITERAL + bytes);
     if (!bytes)
         return;

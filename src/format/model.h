@@ -128,6 +128,21 @@ static inline void predictor_learn(struct predictor *predictor, uint32_t use, ui
     predictor->expected = value + predictor->stride;
 }
 
+static inline unsigned literal_bytes(uint64_t literal)
+{
+    return literal ? 8 - (unsigned)__builtin_clzll(literal) / 8 : 0;
+}
+
+static inline uint64_t get_literal(struct input *high, struct input *low, unsigned bytes)
+{
+    if (!bytes)
+        return 0;
+    uint64_t literal = (uint64_t)get_byte(high) << (8 * (bytes - 1));
+    for (unsigned i = 0; i < bytes - 1; i++)
+        literal |= (uint64_t)get_byte(low) << (8 * i);
+    return literal;
+}
+
 static inline const struct recent_literal *recent_at(const struct recent *recent, unsigned age)
 {
     return &recent->literals[(recent->count - age) % RECENT_COUNT];

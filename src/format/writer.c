@@ -19,26 +19,30 @@ static void append_to(struct writer *writer, const char *name, const void *bytes
         writer->error = errno;
 }
 
+static void append_to_host_file(void *context, const char *host, struct input chunk)
+{
+    struct writer *writer = context;
+    g_autofree char *name = g_strdup_printf("%.200s.%" PRId64 TRACE_FILE_SUFFIX, host, writer->run);
+    append_to(writer, g_strdelimit(name, "/", '_'), chunk.at, input_left(&chunk));
+}
+
 void writer_append(struct writer_process *process, struct input chunk)
 {
-    append_to(process->writer, process->file, chunk.at, input_left(&chunk));
+    process->writer->consume(process->writer->context, process->host, chunk);
 }
 
 static void process_free(void *pointer)
 {
-    g_free(((struct writer_process *)pointer)->file);
+    g_free(((struct writer_process *)pointer)->host);
     g_free(pointer);
 }
 
-struct writer *writer_new(const char *directory, uint64_t resolution_ns, char **error)
+struct writer *writer_new_to(uint64_t resolution_ns, written_chunk_consumer *consume, void *context)
 {
-    struct unfinished *output = unfinished_begin(directory, true, error);
-    if (!output)
-        return NULL;
-
     struct writer *writer = g_new(struct writer, 1);
     *writer = (struct writer){
-        .output = output,
+        .consume = consume,
+        .context = context,
         .resolution_ns = resolution_ns,
         .run = g_random_int_range(1, INT32_MAX),
         .sites = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
@@ -47,6 +51,17 @@ struct writer *writer_new(const char *directory, uint64_t resolution_ns, char **
         .streams = g_hash_table_new(NULL, NULL),
         .idle_encoders = g_ptr_array_new_with_free_func(g_free),
     };
+    return writer;
+}
+
+struct writer *writer_new(const char *directory, uint64_t resolution_ns, char **error)
+{
+    struct unfinished *output = unfinished_begin(directory, true, error);
+    if (!output)
+        return NULL;
+    struct writer *writer = writer_new_to(resolution_ns, append_to_host_file, NULL);
+    writer->context = writer;
+    writer->output = output;
     g_autofree char *line = g_strdup_printf(RUN_FILE_TITLE "%" PRId64 "\n", writer->run);
     append_to(writer, RUN_FILE, line, strlen(line));
     return writer;
@@ -77,7 +92,8 @@ void writer_discard(struct writer *writer)
 char *writer_finish(struct writer *writer)
 {
     close_streams(writer);
-    char *error = unfinished_end(writer->output, writer->error ? g_strerror(writer->error) : NULL);
+    const char *failure = writer->error ? g_strerror(writer->error) : NULL;
+    char *error = writer->output ? unfinished_end(writer->output, failure) : NULL;
     writer_free(writer);
     return error;
 }
@@ -119,8 +135,7 @@ struct writer_process *writer_process(struct writer *writer, const char *host, i
     struct writer_process *process = g_new(struct writer_process, 1);
     *process = (struct writer_process){
         .writer = writer,
-        .file = g_strdelimit(
-            g_strdup_printf("%.200s.%" PRId64 TRACE_FILE_SUFFIX, host, writer->run), "/", '_'),
+        .host = g_strdup(host),
         .id = (uint64_t)pid << 32 | writer->processes->len,
     };
     g_ptr_array_add(writer->processes, process);
@@ -134,7 +149,8 @@ void writer_facts(struct writer_process *process, int64_t time, const char *cons
         size += strlen(*text) + 1;
     g_autofree void *memory = g_malloc(size);
     struct facts chunk = facts_begin(memory, size);
-    facts_add_number(&chunk, "time", time);
+    if (time >= 0)
+        facts_add_number(&chunk, "time", time);
     for (; *facts; facts += 2)
         facts_add(&chunk, facts[0], facts[1]);
     writer_append(process, input_of(memory, facts_seal(&chunk, process->id)));

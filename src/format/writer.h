@@ -2,6 +2,7 @@
  * whole, or not at all. Times are in ns, from any origin, and never negative. */
 #pragma once
 
+#include "format/bytes.h"
 #include "format/record.h"
 
 struct writer;
@@ -10,6 +11,10 @@ struct writer_stream;
 
 /* Refuses a directory that holds anything. On failure `*error` is a line, for g_free. */
 struct writer *writer_new(const char *directory, uint64_t resolution_ns, char **error);
+/* Gives each chunk to `consume` instead. */
+typedef void written_chunk_consumer(void *context, const char *host, struct input chunk);
+struct writer *writer_new_to(uint64_t resolution_ns, written_chunk_consumer *consume,
+                             void *context);
 /* Each ends all streams and frees everything. The first returns NULL, or a line for g_free. */
 char *writer_finish(struct writer *writer);
 void writer_discard(struct writer *writer);
@@ -22,7 +27,8 @@ const struct writer_site *writer_site(struct writer *writer, const char *signatu
                                       size_t build_id_length);
 
 struct writer_process *writer_process(struct writer *writer, const char *host, int pid);
-/* States facts that held at one time: keys and values in turn, up to a NULL. */
+/* States facts that held at one time, or at none if it is -1: keys and values in turn, up to a
+ * NULL. */
 void writer_facts(struct writer_process *process, int64_t time, const char *const *facts);
 
 /* A stream's calls must nest, and its times must not fall; those that do are held. Calls that
@@ -64,6 +70,9 @@ struct written_call {
 void writer_begin(struct writer_stream *stream, const struct written_call *call);
 /* Ends the innermost open call, with the end, state, error and words of `call`. */
 void writer_end(struct writer_stream *stream, const struct written_call *call);
+
+/* Corrects the outcome of the call that was begun last. */
+void writer_amend(struct writer_stream *stream, int64_t bytes, bool failed, int error);
 
 static inline void writer_add(struct writer_stream *stream, const struct written_call *call)
 {

@@ -8,7 +8,9 @@
 #include <glib.h>
 
 struct writer {
-    struct unfinished *output;
+    written_chunk_consumer *consume;
+    void *context;
+    struct unfinished *output; /* or NULL */
     uint64_t resolution_ns;
     int64_t run;
     int error; /* errno of the first write that failed */
@@ -21,7 +23,7 @@ struct writer {
 
 struct writer_process {
     struct writer *writer;
-    char *file;
+    char *host;
     uint64_t id, stream_count;
 };
 

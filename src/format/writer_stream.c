@@ -114,15 +114,12 @@ static void flush(struct writer_stream *stream)
 
 void writer_close_stream(struct writer_stream *stream)
 {
-    if (stream->calls) {
-        take_encoder(stream);
-        encode_batch(stream);
-        int64_t time = (int64_t)(stream->encoder->span.last_tick * stream->span.resolution_ns);
-        end_chunk(stream, CHUNK_LAST);
-        g_autofree char *lost = g_strdup_printf("%" PRIu64, stream->lost);
-        if (stream->lost)
-            writer_facts(stream->process, time, (const char *[]){"lost", lost, NULL});
-    }
+    take_encoder(stream);
+    encode_batch(stream);
+    end_chunk(stream, CHUNK_LAST);
+    g_autofree char *lost = g_strdup_printf("%" PRIu64, stream->lost);
+    if (stream->lost)
+        writer_facts(stream->process, -1, (const char *[]){"lost", lost, NULL});
     g_hash_table_remove(stream->process->writer->streams, stream);
     g_hash_table_unref(stream->names);
     g_hash_table_unref(stream->sites);
@@ -277,4 +274,15 @@ void writer_end(struct writer_stream *stream, const struct written_call *call)
     record->error = (uint16_t)call->error;
     for (unsigned i = 0; i < record->word_count && i < call->word_count; i++)
         record->words[i] = call->words[i];
+}
+
+void writer_amend(struct writer_stream *stream, int64_t bytes, bool failed, int error)
+{
+    uint8_t chunk[MAX_AMENDMENT_BYTES];
+    struct amendment amendment = {stream->span.stream, stream->calls - 1, (uint64_t)MAX(bytes, 0),
+                                  failed, (uint64_t)error};
+    if (!stream->lost_depth)
+        writer_append(
+            stream->process,
+            input_of(chunk, chunk_write_amendment(chunk, stream->process->id, &amendment)));
 }

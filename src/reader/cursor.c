@@ -1,23 +1,30 @@
 /* Merges streams by time, or hands them out to threads. */
 #include "reader/filter.h"
+#include "reader/spill.h"
 #include "reader/walker.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 
 /* Batches are small enough to stay in the cache, and smaller when many are held at once. */
 enum { LARGEST_BATCH = 16 << 10, SMALLEST_BATCH = 512, ALL_BATCHES = 1 << 20 };
 
+/* What the decoders of one merge may take, and what one takes beside its chunk's columns. */
+enum { MERGE_BYTES = 384 << 20, WALKER_BYTES = 64 << 10 };
+
 /* A stream is not decoded until the merge reaches its first time. */
 struct source {
     int64_t time;
-    const struct stream *stream;
+    const struct stream *stream; /* of a run, its first */
     struct walker *walker;
+    struct spilled_run *run;
     const struct iotrail_event *event;
 };
 
 struct iotrail_cursor {
     struct iotrail_trace *trace;
     struct iotrail_filter filter;
+    struct spill *spill;
     size_t batch_bytes;
     bool first_was_given;
     bool is_by_stream; /* all times count as equal */
@@ -73,16 +80,74 @@ static struct iotrail_cursor *cursor_new(struct iotrail_trace *trace,
     return cursor;
 }
 
+static size_t memory_to_decode(const struct stream *stream)
+{
+    size_t most = 0;
+    for (guint i = 0; i < MIN(stream->chunks->len, 2); i++) {
+        struct input body = g_array_index(stream->chunks, struct chunk, i).columns;
+        size_t bytes = 0;
+        for (size_t column = 0, length; column < COLUMN_COUNT; column++, bytes += length)
+            chunk_read_column(&body, &length);
+        most = MAX(most, bytes);
+    }
+    return WALKER_BYTES + most;
+}
+
+/* The end of the streams from `first` on that can be merged at once. */
+static size_t end_of_group(const struct iotrail_trace *trace, const struct iotrail_filter *filter,
+                           size_t first)
+{
+    size_t end = first;
+    for (size_t bytes = 0; end < trace->streams->len && bytes < MERGE_BYTES; end++) {
+        const struct stream *stream = trace->streams->pdata[end];
+        if (!filter || filter_selects_process(filter, &stream->process->public))
+            bytes += memory_to_decode(stream);
+    }
+    return end;
+}
+
+static void report_spill(struct iotrail_trace *trace, int error)
+{
+    trace_report(trace, "calls were left out: sorting them needs room in %s: %s; set TMPDIR",
+                 g_get_tmp_dir(), g_strerror(error));
+}
+
+/* Merges group after group into a file, and then merges those runs. */
+static struct iotrail_cursor *read_through_spill(struct iotrail_trace *trace,
+                                                 const struct iotrail_filter *filter)
+{
+    struct iotrail_cursor *cursor = cursor_new(trace, filter, NULL, 0);
+    cursor->spill = spill_new();
+    int error = cursor->spill ? 0 : errno;
+    for (size_t first = 0, end; !error && first < trace->streams->len; first = end) {
+        end = end_of_group(trace, filter, first);
+        void **streams = trace->streams->pdata + first;
+        struct iotrail_cursor *group = cursor_new(trace, filter, streams, end - first);
+        struct spilled_run *run = spill_write(cursor->spill, group);
+        error = run ? 0 : errno;
+        iotrail_cursor_close(group);
+        cursor = g_realloc(cursor, sizeof *cursor + (cursor->count + 1) * sizeof(struct source));
+        if (run)
+            cursor->heap[cursor->count++] = (struct source){INT64_MIN, *streams, .run = run};
+    }
+    if (error)
+        report_spill(trace, error);
+    return cursor;
+}
+
 struct iotrail_cursor *iotrail_read(struct iotrail_trace *trace,
                                     const struct iotrail_filter *filter)
 {
+    if (end_of_group(trace, filter, 0) < trace->streams->len)
+        return read_through_spill(trace, filter);
     return cursor_new(trace, filter, trace->streams->pdata, trace->streams->len);
 }
 
 struct iotrail_cursor *iotrail_read_streams(struct iotrail_trace *trace,
                                             const struct iotrail_filter *filter)
 {
-    struct iotrail_cursor *cursor = iotrail_read(trace, filter);
+    struct iotrail_cursor *cursor =
+        cursor_new(trace, filter, trace->streams->pdata, trace->streams->len);
     cursor->is_by_stream = true;
     cursor->batch_bytes = LARGEST_BATCH;
     for (size_t i = 0; i < cursor->count; i++)
@@ -91,19 +156,29 @@ struct iotrail_cursor *iotrail_read_streams(struct iotrail_trace *trace,
     return cursor;
 }
 
+static void close_source(const struct iotrail_cursor *cursor, const struct source *source)
+{
+    int error = source->run ? spilled_run_free(source->run) : 0;
+    if (error)
+        report_spill(cursor->trace, error);
+    if (source->walker)
+        walker_free(source->walker);
+}
+
 static void advance_first(struct iotrail_cursor *cursor)
 {
     struct source *first = cursor->heap;
-    if (unlikely(!first->walker))
+    if (unlikely(!first->walker) && !first->run)
         first->walker =
             walker_new(cursor->trace, first->stream, &cursor->filter, cursor->batch_bytes);
-    first->event = walker_next(first->walker);
+    first->event =
+        likely(first->walker) ? walker_next(first->walker) : spilled_run_next(first->run);
     if (likely(first->event)) {
         if (cursor->is_by_stream)
             return;
         first->time = first->event->start_ns;
     } else {
-        walker_free(first->walker);
+        close_source(cursor, first);
         *first = cursor->heap[--cursor->count];
     }
     if (cursor->count > 1)
@@ -123,8 +198,9 @@ const struct iotrail_event *iotrail_next(struct iotrail_cursor *cursor)
 void iotrail_cursor_close(struct iotrail_cursor *cursor)
 {
     for (size_t i = 0; i < cursor->count; i++)
-        if (cursor->heap[i].walker)
-            walker_free(cursor->heap[i].walker);
+        close_source(cursor, &cursor->heap[i]);
+    if (cursor->spill)
+        spill_free(cursor->spill);
     g_free(cursor);
 }
 

@@ -1,21 +1,27 @@
 /* Finds the sound chunks in a trace's files. Files are mapped, so no descriptor stays open. */
 #include "format/directory.h"
 #include "format/live.h"
+#include "format/pack/bundle.h"
 #include "reader/trace.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 struct loader {
     struct iotrail_trace *trace;
     struct host *host;
     int64_t run;               /* 0 if the run file is gone */
     struct recovery *recovery; /* made when first needed */
-    GHashTable *live_files;    /* that have been read */
+    bool is_pack, pack_has_ended;
+    GHashTable *live_files; /* that have been read */
 };
 
+enum origin { FROM_FILE, FROM_LIVE_FILE, FROM_BUNDLE };
+
 static bool add_chunk(struct loader *loader, const struct chunk_header *header, struct input body,
-                      bool from_live)
+                      enum origin origin)
 {
     struct iotrail_trace *trace = loader->trace;
     if (header->version > FORMAT_VERSION) {
@@ -23,7 +29,9 @@ static bool add_chunk(struct loader *loader, const struct chunk_header *header, 
         return true;
     }
     struct process *process = trace_process(trace, loader->host, header->process);
-    struct chunk chunk = {.flags = header->flags, .from_live = from_live};
+    struct chunk chunk = {.flags = header->flags,
+                          .from_live = origin == FROM_LIVE_FILE,
+                          .is_mapped = origin == FROM_FILE};
     struct amendment amendment;
     if (header->type == CHUNK_FACTS) {
         process_add_facts(trace, process, body);
@@ -35,8 +43,10 @@ static bool add_chunk(struct loader *loader, const struct chunk_header *header, 
         g_array_append_val(process_stream(trace, process, chunk.span.stream)->chunks, chunk);
         int64_t resolution = (int64_t)chunk.span.resolution_ns;
         int64_t wall_offset = (int64_t)chunk.span.wall_offset_ns;
-        process_note_time(process, (int64_t)chunk.span.first_tick * resolution, wall_offset);
-        process_note_time(process, (int64_t)chunk.span.last_tick * resolution, wall_offset);
+        if (chunk.span.records) {
+            process_note_time(process, (int64_t)chunk.span.first_tick * resolution, wall_offset);
+            process_note_time(process, (int64_t)chunk.span.last_tick * resolution, wall_offset);
+        }
         trace->overview.resolution_ns = MAX(trace->overview.resolution_ns, resolution);
     } else {
         return false;
@@ -66,6 +76,39 @@ static int map_file(struct iotrail_trace *trace, const char *path, struct input 
     return 0;
 }
 
+void trace_drop_pages(const struct iotrail_trace *trace, struct input mapped)
+{
+    enum { LARGE_BYTES = 64 << 20 };
+    size_t into_page = (uintptr_t)mapped.at % (size_t)getpagesize();
+    if (trace->overview.bytes_on_disk > LARGE_BYTES && input_left(&mapped))
+        madvise((void *)(mapped.at - into_page), input_left(&mapped) + into_page, MADV_DONTNEED);
+}
+
+static bool add_copy(struct loader *loader, struct input chunk, enum origin origin)
+{
+    struct input copy = keep(loader->trace, g_bytes_new(chunk.at, input_left(&chunk)));
+    struct chunk_header header;
+    struct input body;
+    return chunk_read(&copy, &header, &body) && add_chunk(loader, &header, body, origin);
+}
+
+static bool add_bundled_chunk(void *context, const char *host, struct input chunk)
+{
+    struct loader *loader = context;
+    if (!loader->host || strcmp(loader->host->name, host) != 0)
+        loader->host = trace_host(loader->trace, host);
+    return add_copy(loader, chunk, FROM_BUNDLE);
+}
+
+static bool add_from_file(struct loader *loader, const struct chunk_header *header,
+                          struct input body)
+{
+    if (!loader->is_pack || header->version > FORMAT_VERSION)
+        return add_chunk(loader, header, body, FROM_FILE);
+    loader->pack_has_ended = header->flags & CHUNK_LAST;
+    return header->type == CHUNK_BUNDLE && bundle_expand(body, add_bundled_chunk, loader);
+}
+
 static void load_trace_file(struct loader *loader, const char *path)
 {
     struct input file = {0};
@@ -78,8 +121,10 @@ static void load_trace_file(struct loader *loader, const char *path)
         const uint8_t *start = file.at;
         struct chunk_header header;
         struct input body;
-        if (chunk_read(&file, &header, &body) && add_chunk(loader, &header, body, false))
+        if (chunk_read(&file, &header, &body) && add_from_file(loader, &header, body)) {
+            trace_drop_pages(loader->trace, body);
             continue;
+        }
         const uint8_t *next =
             memmem(start + 1, (size_t)(file.end - start - 1), CHUNK_MAGIC, sizeof header.magic);
         file.at = next ? next : file.end;
@@ -90,13 +135,9 @@ static void load_trace_file(struct loader *loader, const char *path)
                      path);
 }
 
-static bool add_recovered_chunk(void *context, struct input recovered)
+static bool add_recovered_chunk(void *loader, struct input chunk)
 {
-    struct loader *loader = context;
-    struct input copy = keep(loader->trace, g_bytes_new(recovered.at, input_left(&recovered)));
-    struct chunk_header header;
-    struct input body;
-    return chunk_read(&copy, &header, &body) && add_chunk(loader, &header, body, true);
+    return add_copy(loader, chunk, FROM_LIVE_FILE);
 }
 
 /* A pid alone could be another host's, or in use again. */
@@ -229,11 +270,25 @@ static char *load_directory(struct loader *loader, const char *path)
     return NULL;
 }
 
+static char *load_pack(struct loader *loader, const char *path)
+{
+    loader->is_pack = true;
+    load_trace_file(loader, path);
+    if (!loader->pack_has_ended && !loader->trace->hosts->len && !loader->trace->newer_version)
+        return g_strdup_printf("%s is not a trace, or is cut short; name the directory that "
+                               "`iotrail run` wrote, or the file that `iotrail pack` did",
+                               path);
+    if (!loader->pack_has_ended)
+        trace_report(loader->trace, "%s is cut short", path);
+    return NULL;
+}
+
 char *trace_load(struct iotrail_trace *trace, const char *path)
 {
     g_autoptr(GHashTable) live_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct loader loader = {.trace = trace, .live_files = live_files};
-    char *error = load_directory(&loader, path);
+    char *error =
+        (g_file_test(path, G_FILE_TEST_IS_REGULAR) ? load_pack : load_directory)(&loader, path);
     g_free(loader.recovery);
     if (!error && trace->newer_version)
         return g_strdup_printf("%s has trace format %u, and this iotrail reads formats up to %d; "

@@ -103,7 +103,8 @@ const struct function *trace_function(struct iotrail_trace *trace, const char *s
     struct function *function = g_hash_table_lookup(trace->functions, signature);
     if (!function && (function = parse_signature(signature))) {
         function->public.index = g_hash_table_size(trace->functions);
-        g_hash_table_insert(trace->functions, g_strdup(signature), function);
+        function->signature = g_strdup(signature);
+        g_hash_table_insert(trace->functions, (void *)function->signature, function);
     }
     g_mutex_unlock(&trace->lock);
     return function;

@@ -11,6 +11,7 @@ struct place {
 
 struct function {
     struct iotrail_function public;
+    const char *signature;
     struct place *places;
     char ***roles; /* of each parameter */
     char **traits;

@@ -41,6 +41,7 @@ struct process *trace_process(struct iotrail_trace *trace, struct host *host, ui
         .id = id,
         .host = host,
         .facts = g_array_new(false, false, sizeof(struct iotrail_fact)),
+        .fact_chunks = g_array_new(false, false, sizeof(struct input)),
         .streams = g_ptr_array_new(),
         .streams_by_number = g_hash_table_new(g_int64_hash, g_int64_equal),
         .first_time = INT64_MAX,
@@ -55,6 +56,7 @@ void process_free(void *pointer)
 {
     struct process *process = pointer;
     g_array_unref(process->facts);
+    g_array_unref(process->fact_chunks);
     g_ptr_array_unref(process->streams);
     g_hash_table_unref(process->streams_by_number);
     g_free(process);
@@ -67,6 +69,10 @@ void process_note_time(struct process *process, int64_t time, int64_t wall_offse
     if (time < process->host->first_time) {
         process->host->first_time = time;
         process->host->wall_offset = wall_offset;
+    }
+    if (time > process->host->last_time) {
+        process->host->last_time = time;
+        process->host->last_wall_offset = wall_offset;
     }
 }
 
@@ -123,6 +129,7 @@ void process_add_facts(struct iotrail_trace *trace, struct process *process, str
 {
     struct iotrail_process *public = &process->public;
     size_t from = public->fact_count;
+    g_array_append_val(process->fact_chunks, body);
     for (struct iotrail_fact fact; facts_next(&body, &fact.key, &fact.value);)
         g_array_append_val(process->facts, fact);
     public->facts = (const void *)process->facts->data;
@@ -142,6 +149,18 @@ void process_add_facts(struct iotrail_trace *trace, struct process *process, str
     } else if (lost > 0) {
         public->lost_calls += (uint64_t)lost;
     }
+}
+
+/* Hosts' own clocks run apart by up to 0.2 s an hour, which NTP keeps their wall clocks from. A
+ * faster change is a jump of the wall clock, and a short run cannot tell. */
+static void find_drift(struct host *host)
+{
+    const double least_span_ns = 10e9;
+    const double fastest = 500e-6;
+    double span = (double)host->last_time - (double)host->first_time;
+    double change = (double)(host->last_wall_offset - host->wall_offset);
+    if (span > least_span_ns && ABS(change) < span * fastest)
+        host->drift = change / span;
 }
 
 static void settle_clocks(struct iotrail_trace *trace)
@@ -173,8 +192,8 @@ static void settle_own_facts(struct process *process)
     public->lacks_starts = timing && strcmp(timing, "starts") != 0;
     public->lacks_durations = timing && strcmp(timing, "durations") != 0;
     if (process->first_time <= process->last_time) {
-        public->start_ns = process->first_time + process->host->to_trace_time;
-        public->end_ns = process->last_time + process->host->to_trace_time;
+        public->start_ns = host_time(process->host, process->first_time);
+        public->end_ns = host_time(process->host, process->last_time);
     }
     if (iotrail_process_fact(public, "exit")) {
         public->ending = IOTRAIL_ENDING_EXITED;
@@ -188,8 +207,9 @@ static int compare_starts(const void *a, const void *b)
 {
     const struct process *left = *(struct process *const *)a;
     const struct process *right = *(struct process *const *)b;
-    return (left->public.start_ns > right->public.start_ns) -
-           (left->public.start_ns < right->public.start_ns);
+    if (left->public.start_ns != right->public.start_ns)
+        return COMPARE(left->public.start_ns, right->public.start_ns);
+    return COMPARE(left->public.pid, right->public.pid);
 }
 
 /* The images that a pid has had on a host, in order. */
@@ -241,16 +261,24 @@ static void settle_sightings(GHashTable *images, struct host *host)
              sighting.ending == IOTRAIL_ENDING_SIGNALED)) {
             last->public.ending = sighting.ending;
             last->public.ending_code = sighting.ending_code;
-            last->public.end_ns = sighting.time + host->to_trace_time;
+            last->public.end_ns = host_time(host, sighting.time);
         }
     }
     g_array_set_size(host->sightings, kept);
 }
 
+void trace_settle_clocks(struct iotrail_trace *trace)
+{
+    for (guint i = 0; trace->hosts->len > 1 && i < trace->hosts->len; i++)
+        find_drift(trace->hosts->pdata[i]);
+    settle_clocks(trace);
+    if (trace_correct_skew(trace))
+        settle_clocks(trace);
+}
+
 void trace_settle_processes(struct iotrail_trace *trace)
 {
     struct iotrail_overview *overview = &trace->overview;
-    settle_clocks(trace);
     for (guint i = 0; i < trace->processes->len; i++)
         settle_own_facts(trace->processes->pdata[i]);
     g_ptr_array_sort(trace->processes, compare_starts);

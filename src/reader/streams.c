@@ -91,7 +91,7 @@ static void drop_repeats(struct iotrail_trace *trace, struct stream *stream)
     if (missing)
         trace_report(trace, "%" G_GUINT64_FORMAT " calls of pid %d on %s were in damaged chunks",
                      missing, process->pid, process->host);
-    if (!ended && process->ending != IOTRAIL_ENDING_RUNNING)
+    if (!ended && !stream->process->running)
         trace_report(trace,
                      "the last calls of pid %d on %s are missing: its trace file is cut short, or "
                      "its live file is gone",
@@ -119,16 +119,26 @@ static int compare_streams(const void *a, const void *b)
     return COMPARE(left->number, right->number);
 }
 
-void trace_settle_streams(struct iotrail_trace *trace)
+void trace_order_chunks(struct iotrail_trace *trace)
 {
-    g_ptr_array_sort(trace->streams, compare_streams);
     struct decoder *decoder = decoder_new();
-    uint64_t next_id = 1;
     for (guint i = 0; i < trace->streams->len; i++) {
         struct stream *stream = trace->streams->pdata[i];
         drop_repeats(trace, stream);
         gather_late_endings(decoder, stream);
         stream->process->public.lost_calls += stream->lost_calls;
+    }
+    decoder_free(decoder);
+    for (guint i = 0; i < trace->processes->len; i++)
+        g_ptr_array_sort(((struct process *)trace->processes->pdata[i])->streams, compare_streams);
+}
+
+void trace_number_calls(struct iotrail_trace *trace)
+{
+    g_ptr_array_sort(trace->streams, compare_streams);
+    uint64_t next_id = 1;
+    for (guint i = 0; i < trace->streams->len; i++) {
+        struct stream *stream = trace->streams->pdata[i];
         stream->first_id = next_id;
         if (stream->chunks->len) {
             const struct chunk *last =
@@ -136,7 +146,6 @@ void trace_settle_streams(struct iotrail_trace *trace)
             next_id += last->span.first_call + last->span.calls;
         }
     }
-    decoder_free(decoder);
     for (guint i = 0; i < trace->processes->len; i++)
         trace->overview.calls += trace->overview.processes[i]->calls;
 }

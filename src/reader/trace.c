@@ -48,8 +48,10 @@ struct iotrail_trace *iotrail_open(const char *path, char **error)
         iotrail_close(trace);
         return NULL;
     }
+    trace_order_chunks(trace);
+    trace_settle_clocks(trace);
     trace_settle_processes(trace);
-    trace_settle_streams(trace);
+    trace_number_calls(trace);
     trace_report_gaps(trace);
     return trace;
 }

@@ -13,6 +13,7 @@ struct chunk {
     unsigned flags;
     unsigned order; /* in which it was found */
     bool from_live; /* recovered from a live file, so a chunk on disk may be newer */
+    bool is_mapped; /* from a file, so its pages can be dropped once it is read */
     bool after_gap; /* the chunk before it is missing */
 };
 
@@ -41,7 +42,8 @@ struct process {
     struct iotrail_process public;
     uint64_t id;
     struct host *host;
-    GArray *facts; /* of struct iotrail_fact */
+    GArray *facts;       /* of struct iotrail_fact */
+    GArray *fact_chunks; /* of struct input */
     GPtrArray *streams;
     GHashTable *streams_by_number;
     int64_t first_time, last_time; /* on the host's clock */
@@ -54,6 +56,8 @@ struct host {
     GHashTable *processes; /* by id */
     GArray *sightings;
     int64_t first_time, wall_offset;
+    int64_t last_time, last_wall_offset;
+    double drift;          /* of the wall clock from the host's own */
     int64_t to_trace_time; /* add to the host's clock */
 };
 
@@ -76,11 +80,15 @@ void trace_report(struct iotrail_trace *trace, const char *format, ...) G_GNUC_P
 /* files.c: finds the chunks. Returns NULL, or a line that says why this is no trace. */
 char *trace_load(struct iotrail_trace *trace, const char *path);
 
+/* The pages of a large trace would otherwise all stay resident. */
+void trace_drop_pages(const struct iotrail_trace *trace, struct input mapped);
+
 /* processes.c */
 struct host *trace_host(struct iotrail_trace *trace, const char *name);
 struct process *trace_process(struct iotrail_trace *trace, struct host *host, uint64_t id);
 void process_note_time(struct process *process, int64_t time, int64_t wall_offset);
 void process_add_facts(struct iotrail_trace *trace, struct process *process, struct input body);
+void trace_settle_clocks(struct iotrail_trace *trace);
 void trace_settle_processes(struct iotrail_trace *trace);
 void process_free(void *pointer);
 void host_free(void *pointer);
@@ -92,14 +100,25 @@ void stream_add_amendment(struct stream *stream, const struct amendment *amendme
 /* Adds the endings of calls in [from_call, to_call) to a table, which is made if need be. */
 void stream_gather_endings(struct endings *endings, uint64_t from_call, uint64_t to_call,
                            GHashTable **table);
-void trace_settle_streams(struct iotrail_trace *trace);
+void trace_order_chunks(struct iotrail_trace *trace);
+void trace_number_calls(struct iotrail_trace *trace);
 void stream_free(void *pointer);
+
+/* skew.c: returns whether it changed a host's wall offset. */
+bool trace_correct_skew(struct iotrail_trace *trace);
 
 /* gaps.c: reports the ranks, calls and programs that the trace lacks. */
 void trace_report_gaps(struct iotrail_trace *trace);
 
+static inline int64_t host_time(const struct host *host, int64_t time)
+{
+    if (unlikely(host->drift != 0))
+        time += (int64_t)((double)(time - host->first_time) * host->drift);
+    return time + host->to_trace_time;
+}
+
 static inline int64_t stream_time(const struct stream *stream, const struct chunk *chunk,
                                   uint64_t tick)
 {
-    return (int64_t)(tick * chunk->span.resolution_ns) + stream->process->host->to_trace_time;
+    return host_time(stream->process->host, (int64_t)(tick * chunk->span.resolution_ns));
 }

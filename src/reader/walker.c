@@ -138,7 +138,7 @@ static struct name *name_in_slot(struct walker *walker, unsigned slot)
     return recent->name;
 }
 
-static const struct iotrail_name *name_of(struct walker *walker, unsigned slot)
+const struct iotrail_name *walker_name(struct walker *walker, unsigned slot)
 {
     const struct name *name = slot ? name_in_slot(walker, slot) : NULL;
     return name && name->public.length ? &name->public : NULL;
@@ -245,10 +245,11 @@ static bool can_be_skipped(const struct walker *walker, guint index)
 {
     const GArray *chunks = walker->stream->chunks;
     const struct chunk *chunk = &g_array_index(chunks, struct chunk, index);
-    const struct chunk *next = index + 1 < chunks->len ? chunk + 1 : NULL;
-    if (next && next->flags & CHUNK_CONTINUED)
+    const struct chunk *next = chunk + 1;
+    bool has_next = index + 1 < chunks->len;
+    if (has_next && next->flags & CHUNK_CONTINUED)
         return false;
-    if (walker->filter->only_open && next && !next->after_gap && !(next->flags & CHUNK_NESTED))
+    if (walker->filter->only_open && has_next && !next->after_gap && !(next->flags & CHUNK_NESTED))
         return true;
     return stream_time(walker->stream, chunk, chunk->span.last_tick) < walker->filter->since_ns;
 }
@@ -267,6 +268,8 @@ static NEVER_INLINE bool next_batch(struct walker *walker)
             walker->batch_end = (const void *)batch.end;
             if (input_left(&batch))
                 return true;
+            if (walker->chunk->is_mapped)
+                trace_drop_pages(walker->trace, walker->chunk->columns);
             if (decoder_failed(walker->decoder))
                 give_up_chunk(walker);
             walker->chunk = NULL;
@@ -380,8 +383,8 @@ static struct iotrail_event *make_event(struct walker *walker, const struct site
     event->process = &stream->process->public;
     event->function = &function->public;
     event->site = site->site;
-    event->path = name_of(walker, record->file);
-    event->object = name_of(walker, record->object);
+    event->path = walker_name(walker, record->file);
+    event->object = walker_name(walker, record->object);
     event->new_path = NULL;
     event->parent = NULL;
     event->id = stream->first_id + walker->call;

@@ -9,4 +9,6 @@ struct walker;
 struct walker *walker_new(struct iotrail_trace *trace, const struct stream *stream,
                           const struct iotrail_filter *filter, size_t batch_bytes);
 const struct iotrail_event *walker_next(struct walker *walker);
+/* What a record's slot holds for the latest event, or NULL. */
+const struct iotrail_name *walker_name(struct walker *walker, unsigned slot);
 void walker_free(struct walker *walker);

@@ -1,4 +1,5 @@
-/* Reads the input as a trace file or, if it starts with `L`, as a slot of a live file. */
+/* Reads the input as a trace file; after an `L`, as a slot of a live file; after a `P`, as a pack.
+ */
 #include "export/events.h"
 #include "format/live.h"
 #include "fuzz.h"
@@ -10,7 +11,7 @@
 enum { MAX_CALLS = 5000 };
 
 /* Mends the checksums, or no change would get past them. */
-static void write_trace_file(const uint8_t *data, size_t size)
+static void write_trace_file(const char *path, const uint8_t *data, size_t size)
 {
     g_autofree uint8_t *file = g_memdup2(data, size);
     struct chunk_header header;
@@ -21,7 +22,7 @@ static void write_trace_file(const uint8_t *data, size_t size)
             chunk_seal(file + at, file + at + sizeof header + header.length, header.type,
                        header.flags, header.process);
     }
-    write_file("trace/host.1.iot", file, size);
+    write_file(path, file, size);
 }
 
 /* The input is a half's header, its log and its records, without the space between them. */
@@ -58,13 +59,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     mkdir("trace", 0777);
     remove("trace/host.1.iot");
     remove("trace/host.1-0.live");
-    if (size && *data == 'L')
+    bool is_pack = size && *data == 'P';
+    if (is_pack)
+        write_trace_file("pack", data + 1, size - 1);
+    else if (size && *data == 'L')
         write_live_file(input_of(data + 1, size - 1));
     else
-        write_trace_file(data, size);
+        write_trace_file("trace/host.1.iot", data, size);
 
     char *error = NULL;
-    struct iotrail_trace *trace = iotrail_open("trace", &error);
+    struct iotrail_trace *trace = iotrail_open(is_pack ? "pack" : "trace", &error);
     free(error);
     if (trace && iotrail_overview(trace)->calls <= MAX_CALLS)
         read_trace(trace, size);

@@ -5,7 +5,7 @@ import struct
 
 from harness import PYTHON, TRACER, run, trace
 
-CHUNK_HEADER, SPAN_FIELDS, COLUMNS = 24, 10, 9
+CHUNK_HEADER, CALLS, BUNDLE = 24, 1, 4
 LIVE_HEADER, SLOT_HEAD, HALF_HEAD, BATCH = 64 << 10, 64, 128, 63 << 10
 LOOP = (
     "import os\nfd = os.open('a.1', os.O_RDWR | os.O_CREAT)\n"
@@ -20,17 +20,19 @@ def varint(data, at):
     return value | data[at] << shift, at + 1
 
 
-def plain_calls(body):
+def plain_body(body, kind):
+    fields, columns = (10, 9) if kind == CALLS else (0, 10)
     zstd = ctypes.CDLL("libzstd.so.1")
     at = 0
-    for _ in range(SPAN_FIELDS):
+    for _ in range(fields):
         _, at = varint(body, at)
     plain = body[:at]
-    for _ in range(COLUMNS):
+    for _ in range(columns):
         start = at
         length, at = varint(body, at)
-        plain += body[start:at] * (2 if length else 1)
-        stored, at = varint(body, at) if length else (0, at)
+        has_stored = length or kind == BUNDLE
+        plain += body[start:at] * (2 if has_stored else 1)
+        stored, at = varint(body, at) if has_stored else (0, at)
         column = ctypes.create_string_buffer(body[at : at + stored], length + 1)
         if stored != length:
             sizes = ctypes.c_size_t(length), ctypes.c_size_t(stored)
@@ -44,7 +46,7 @@ def plain_file(data):
     while data:
         length, _, kind = struct.unpack_from("<IHB", data, 8)
         body = data[CHUNK_HEADER : CHUNK_HEADER + length]
-        body = plain_calls(body) if kind == 1 else body
+        body = plain_body(body, kind) if kind in (CALLS, BUNDLE) else body
         plain += data[:4] + struct.pack("<II", 1, len(body)) + data[12:CHUNK_HEADER] + body
         data = data[CHUNK_HEADER + length :]
     return plain
@@ -69,6 +71,8 @@ def seeds(directory):
         content = next(made.path.glob("*.iot")).read_bytes()
         yield content
         yield plain_file(content)
+        made.command("pack", "-o", directory / "pack")
+        yield b"P" + plain_file((directory / "pack").read_bytes())
     for index, script in enumerate(["echo a > a.1", "for i in $(seq 150); do echo > a.$i; done"]):
         output = directory / f"live{index}"
         preload = {"LD_PRELOAD": TRACER, "IOTRAIL_OUTPUT": output}

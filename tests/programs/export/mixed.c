@@ -1,5 +1,5 @@
 /* A little of everything that a timeline must cope with: threads, a child, nested calls, a copy, a
- * failure, a jump out of a call, and death inside one. */
+ * short asynchronous read, a failure, a jump out of a call, and death inside one. */
 #include "check.h"
 
 #include <aio.h>
@@ -51,8 +51,11 @@ int main(void)
     int to = open("copy.dat", O_WRONLY | O_CREAT, 0644);
     CHECK(sendfile(to, from, NULL, 3000) == 3000 && lseek(from, 7, SEEK_SET) == 7 &&
           fsync(to) == 0);
-    struct aiocb request = {
-        .aio_fildes = from, .aio_buf = block, .aio_nbytes = 500, .aio_lio_opcode = LIO_READ};
+    struct aiocb request = {.aio_fildes = from,
+                            .aio_buf = block,
+                            .aio_nbytes = 500,
+                            .aio_offset = 4900,
+                            .aio_lio_opcode = LIO_READ};
     CHECK(lio_listio(LIO_WAIT, (struct aiocb *[]){&request}, 1, NULL) == 0 &&
           unlink("copy.dat") == 0);
 
