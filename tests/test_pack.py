@@ -23,7 +23,8 @@ def packed(made, *options):
 def test_every_command_says_the_same_of_a_pack(mixed):
     pack = packed(mixed)
     assert pack.events == mixed.events
-    for name in "summary", "stats", "status", "doctor":
+    assert pack.command("summary").stdout == mixed.command("summary").stdout
+    for name in "stats", "status", "doctor":
         assert pack.json(name) == mixed.json(name)
     assert pack.path.stat().st_size < sum(file.stat().st_size for file in mixed.path.iterdir())
 
