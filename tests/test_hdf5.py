@@ -88,6 +88,8 @@ def test_names(library):
         ("main.h5", None, 20),
         ("again.h5", "/new", 24),
     ]
+    (nameless,) = recorded.select(func="H5Dread", object=None)
+    assert nameless["args"]["dset_id"] == recorded.select(func="H5Rdereference2")[0]["ret"]
     assert moved(recorded, "write_attribute") == [("main.h5", "/group/m/s", 16)]
     assert moved(recorded, "read_attribute") == [("main.h5", "/group/m/s", 8)]
     assert {event["path"] for event in recorded.select(layer="hdf5")} == {
