@@ -65,6 +65,14 @@ struct argument use_file_name(struct call *call, struct file_name *name, const c
     return name->path;
 }
 
+void settle_file_name(const struct call *call, struct file_name *name)
+{
+    if (!name->prefix_length)
+        return;
+    name->path.content = likelier_path(name);
+    call_rewrite(call, 0, name->path.content);
+}
+
 /* Opening and closing */
 
 static void free_file(struct mpi_file *file)
@@ -85,10 +93,7 @@ static void rewind_pointers(struct mpi_file *file)
 void file_opened(struct call *call, struct file_name *name, uintptr_t handle,
                  const struct communicator *communicator, int64_t id, int64_t mode)
 {
-    if (name->prefix_length) {
-        name->path.content = likelier_path(name);
-        call_rewrite(call, 0, name->path.content);
-    }
+    settle_file_name(call, name);
     struct mpi_file *file = tracer_allocate(sizeof *file);
     if (!file)
         return;

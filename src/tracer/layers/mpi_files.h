@@ -43,6 +43,8 @@ struct file_name {
 
 size_t driver_prefix_length(struct argument name);
 struct argument use_file_name(struct call *call, struct file_name *name, const char *given);
+/* Once the file has been opened, it shows which reading was right. */
+void settle_file_name(const struct call *call, struct file_name *name);
 
 void file_opened(struct call *call, struct file_name *name, uintptr_t handle,
                  const struct communicator *communicator, int64_t id, int64_t mode);
