@@ -160,6 +160,12 @@ def test_collective_modes(library):
     assert total(beneath) == 4 * 800
 
 
+def test_a_driver_prefix_is_no_part_of_the_path():
+    recorded = trace(MPICH.build("parallel.c"), "ufs:shared.h5", launcher=MPICH.launcher(2))
+    paths = {event["path"] for event in recorded.select(layer="hdf5")}
+    assert paths == {None, str(Path.cwd() / "shared.h5")}
+
+
 @pytest.mark.parametrize(
     "command",
     [
@@ -229,3 +235,10 @@ def test_static_hdf5_is_named():
     assert not recorded.select(layer="hdf5")
     assert "HDF5 is linked statically" in recorded.problems
     assert "HDF5" not in trace(PYTHON, "-c", "open('plain', 'w+')", name="other").problems
+
+
+def test_static_parallel_hdf5_is_named():
+    program = build("hdf5/parallel.c", "-s", compiler="h5pcc.openmpi")
+    recorded = trace(program, launcher=OPENMPI.launcher(2))
+    assert recorded.select("shared.h5", layer="mpiio", op="write")
+    assert "HDF5 is linked statically" in recorded.problems

@@ -36,7 +36,7 @@ static void sweep(struct hdf5 *hdf5, bool keep_valid)
     uint64_t *ids = capacity ? tracer_allocate(capacity * sizeof *ids) : NULL;
     size_t count = ids ? handles_list(&hdf5->handles, ids, capacity) : 0;
     for (size_t i = 0; i < count && i < capacity; i++)
-        if (!keep_valid || ASK(hdf5, H5Iget_type, (hid_t)ids[i]) < 0)
+        if (!keep_valid || QUERY(hdf5, H5Iget_type, (hid_t)ids[i]) < 0)
             hdf5_forget(hdf5, (hid_t)ids[i]);
     tracer_free(ids);
     hdf5->sweep_at = 2 * handles_list(&hdf5->handles, NULL, 0);

@@ -33,12 +33,12 @@ static void add_filter_name(struct text *text, int filter)
 static void ask_filters(struct hdf5 *hdf5, struct hdf5_layout *layout, hid_t creation)
 {
     struct text text = text_in(layout->filters, sizeof layout->filters);
-    int count = ASK(hdf5, H5Pget_nfilters, creation);
+    int count = QUERY(hdf5, H5Pget_nfilters, creation);
     for (int i = 0; i < count; i++) {
         unsigned level;
         size_t value_count = 1;
         int filter =
-            ASK(hdf5, H5Pget_filter2, creation, i, NULL, &value_count, &level, 0, NULL, NULL);
+            QUERY(hdf5, H5Pget_filter2, creation, i, NULL, &value_count, &level, 0, NULL, NULL);
         text_add(&text, i ? "," : "");
         add_filter_name(&text, filter);
         if (filter == H5Z_FILTER_DEFLATE && value_count) {
@@ -50,12 +50,12 @@ static void ask_filters(struct hdf5 *hdf5, struct hdf5_layout *layout, hid_t cre
 
 static void ask_storage(struct hdf5 *hdf5, struct hdf5_layout *layout, hid_t creation)
 {
-    int storage = creation == H5P_DEFAULT ? H5D_CONTIGUOUS : ASK(hdf5, H5Pget_layout, creation);
+    int storage = creation == H5P_DEFAULT ? H5D_CONTIGUOUS : QUERY(hdf5, H5Pget_layout, creation);
     layout->storage = storage < 0 ? NO_VALUE : storage;
     layout->rank = layout->chunk_rank = -1;
     layout->filters[0] = '\0';
     if (storage == H5D_CHUNKED) {
-        layout->chunk_rank = ASK(hdf5, H5Pget_chunk, creation, HDF5_MAX_RANK, layout->chunk);
+        layout->chunk_rank = QUERY(hdf5, H5Pget_chunk, creation, HDF5_MAX_RANK, layout->chunk);
         ask_filters(hdf5, layout, creation);
     }
 }
@@ -64,7 +64,8 @@ void hdf5_plan_layout(struct hdf5 *hdf5, struct hdf5_layout *layout, hid_t space
 {
     struct hdf5_printer printer = hdf5_silence(hdf5);
     ask_storage(hdf5, layout, creation);
-    layout->rank = ASK(hdf5, H5Sget_simple_extent_dims, space, layout->dimensions, layout->limits);
+    layout->rank =
+        QUERY(hdf5, H5Sget_simple_extent_dims, space, layout->dimensions, layout->limits);
     hdf5_restore(hdf5, printer);
 }
 
@@ -79,20 +80,21 @@ void hdf5_describe(const struct call *call, struct hdf5 *hdf5, hid_t id)
 {
     struct hdf5_handle *handle = hdf5_known(hdf5, id);
     if (!call->is_recorded || !handle || handle->object == &no_name || is_described(hdf5, handle) ||
-        ASK(hdf5, H5Iget_type, id) != H5I_DATASET)
+        QUERY(hdf5, H5Iget_type, id) != H5I_DATASET)
         return;
     struct hdf5_layout layout;
     struct hdf5_printer printer = hdf5_silence(hdf5);
-    hid_t creation = ASK(hdf5, H5Dget_create_plist, id);
+    hid_t creation = QUERY(hdf5, H5Dget_create_plist, id);
     ask_storage(hdf5, &layout, creation);
     bool has_own_extent = layout.storage != NO_VALUE && layout.storage != H5D_VIRTUAL;
-    hid_t space = has_own_extent ? ASK(hdf5, H5Dget_space, id) : -1;
+    hid_t space = has_own_extent ? QUERY(hdf5, H5Dget_space, id) : -1;
     if (space >= 0) {
-        layout.rank = ASK(hdf5, H5Sget_simple_extent_dims, space, layout.dimensions, layout.limits);
+        layout.rank =
+            QUERY(hdf5, H5Sget_simple_extent_dims, space, layout.dimensions, layout.limits);
         hdf5_take_extent(hdf5, handle, space);
-        ASK(hdf5, H5Sclose, space);
+        QUERY(hdf5, H5Sclose, space);
     }
-    ASK(hdf5, H5Pclose, creation);
+    QUERY(hdf5, H5Pclose, creation);
     hdf5_restore(hdf5, printer);
     record_dataset_layout(call, handle, &layout);
 }

@@ -93,19 +93,19 @@ void *hdf5_query(struct hdf5 *hdf5, enum function function)
 static void set_printer(struct hdf5 *hdf5, struct hdf5_printer printer)
 {
     if (printer.is_v2)
-        ASK(hdf5, H5Eset_auto2, H5E_DEFAULT, printer.function, printer.data);
+        QUERY(hdf5, H5Eset_auto2, H5E_DEFAULT, printer.function, printer.data);
     else
-        ASK(hdf5, H5Eset_auto1, printer.function, printer.data);
+        QUERY(hdf5, H5Eset_auto1, printer.function, printer.data);
 }
 
 struct hdf5_printer hdf5_silence(struct hdf5 *hdf5)
 {
     struct hdf5_printer printer = {.is_v2 = true};
-    ASK(hdf5, H5Eauto_is_v2, H5E_DEFAULT, &printer.is_v2);
+    QUERY(hdf5, H5Eauto_is_v2, H5E_DEFAULT, &printer.is_v2);
     if (printer.is_v2)
-        ASK(hdf5, H5Eget_auto2, H5E_DEFAULT, &printer.function, &printer.data);
+        QUERY(hdf5, H5Eget_auto2, H5E_DEFAULT, &printer.function, &printer.data);
     else
-        ASK(hdf5, H5Eget_auto1, &printer.function, &printer.data);
+        QUERY(hdf5, H5Eget_auto1, &printer.function, &printer.data);
     if (printer.function)
         set_printer(hdf5, (struct hdf5_printer){.is_v2 = printer.is_v2});
     return printer;
@@ -113,7 +113,7 @@ struct hdf5_printer hdf5_silence(struct hdf5 *hdf5)
 
 void hdf5_restore(struct hdf5 *hdf5, struct hdf5_printer printer)
 {
-    ASK(hdf5, H5Eclear2, H5E_DEFAULT);
+    QUERY(hdf5, H5Eclear2, H5E_DEFAULT);
     if (printer.function)
         set_printer(hdf5, printer);
 }
@@ -122,7 +122,7 @@ void hdf5_state_version(struct hdf5 *hdf5)
 {
     unsigned parts[3];
     if (atomic_exchange(&hdf5->has_stated_version, true) ||
-        ASK(hdf5, H5get_libversion, &parts[0], &parts[1], &parts[2]) < 0)
+        QUERY(hdf5, H5get_libversion, &parts[0], &parts[1], &parts[2]) < 0)
         return;
     char buffer[40];
     struct text version = text_in(buffer, sizeof buffer);

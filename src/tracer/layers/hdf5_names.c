@@ -68,7 +68,7 @@ static struct name *attribute_of(struct name *base, const char *owner, struct ar
 static bool ask_file(struct hdf5 *hdf5, hid_t id, struct hdf5_handle *handle)
 {
     char path[PATH_MAX];
-    ssize_t length = ASK(hdf5, H5Fget_name, id, path, sizeof path);
+    ssize_t length = QUERY(hdf5, H5Fget_name, id, path, sizeof path);
     if (length <= 0 || (size_t)length >= sizeof path)
         return false;
     uint64_t spelling = XXH64(path, (size_t)length, 0);
@@ -94,20 +94,20 @@ static struct name *ask_object(struct hdf5 *hdf5, hid_t id)
     if (hdf5->nameless)
         return &no_name;
     char path[PATH_MAX];
-    ssize_t length = ASK(hdf5, H5Iget_name, id, path, sizeof path);
+    ssize_t length = QUERY(hdf5, H5Iget_name, id, path, sizeof path);
     bool is_whole = length > 0 && (size_t)length < sizeof path;
     return is_whole ? name_new(NAME_OF_OBJECT, path, (size_t)length) : &no_name;
 }
 
 static struct argument ask_attribute(struct hdf5 *hdf5, hid_t id, char name[static PATH_MAX])
 {
-    ssize_t length = ASK(hdf5, H5Aget_name, id, PATH_MAX, name);
+    ssize_t length = QUERY(hdf5, H5Aget_name, id, PATH_MAX, name);
     return length > 0 && length < PATH_MAX ? text_argument(name) : NO_ARGUMENT;
 }
 
 static NEVER_INLINE struct hdf5_handle *ask_names(struct hdf5 *hdf5, hid_t id)
 {
-    int type = ASK(hdf5, H5Iget_type, id);
+    int type = QUERY(hdf5, H5Iget_type, id);
     struct hdf5_handle *handle = type >= H5I_FILE ? hdf5_entry(hdf5, id) : NULL;
     if (!handle)
         return NULL;
@@ -140,10 +140,15 @@ struct hdf5_handle *hdf5_use(struct call *call, struct hdf5 *hdf5, hid_t id)
     return handle && handle->file != &no_name ? handle : NULL;
 }
 
-struct argument hdf5_use_path(struct call *call, struct hdf5 *hdf5, const char *path)
+struct argument hdf5_use_path(struct call *call, struct hdf5 *hdf5, struct file_name *name,
+                              const char *given, bool is_parallel)
 {
     hdf5_state_version(hdf5);
-    return use_path(call, AT_FDCWD, path);
+    if (is_parallel)
+        return use_file_name(call, name, given);
+    name->given = given;
+    name->prefix_length = 0;
+    return name->path = use_path(call, AT_FDCWD, given);
 }
 
 struct name *hdf5_use_attribute(struct call *call, const char *owner, const char *attribute)
@@ -175,20 +180,21 @@ bool hdf5_is_parallel(struct hdf5 *hdf5, hid_t access)
     if (!hdf5->has_mpi || access <= 0)
         return false;
     struct hdf5_printer printer = hdf5_silence(hdf5);
-    bool is_parallel = ASK(hdf5, H5Pget_fapl_mpio, access, NULL, NULL) >= 0;
+    bool is_parallel = QUERY(hdf5, H5Pget_fapl_mpio, access, NULL, NULL) >= 0;
     hdf5_restore(hdf5, printer);
     return is_parallel;
 }
 
-void hdf5_opened_file(const struct call *call, struct hdf5 *hdf5, hid_t id, struct argument path,
+void hdf5_opened_file(const struct call *call, struct hdf5 *hdf5, hid_t id, struct file_name *name,
                       bool is_parallel)
 {
+    settle_file_name(call, name);
     struct hdf5_handle *handle = hdf5_remember(hdf5, id);
     if (!handle)
         return;
-    handle->file = name_of_path(call, path);
+    handle->file = name_of_path(call, name->path);
     handle->object = name_share(hdf5->root);
-    handle->spelling = XXH64(path.content, path.length, 0);
+    handle->spelling = XXH64(name->given, strlen(name->given), 0);
     handle->is_opened_file = true;
     handle->is_parallel = is_parallel;
     handles_put(&hdf5->spellings, handle->spelling, &id);

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "tracer/layers/hdf5_handles.h"
+#include "tracer/layers/mpi_files.h"
 
 /* Each gives the call its names. This one never queries. */
 void hdf5_use_known(struct call *call, struct hdf5 *hdf5, hid_t id);
 /* Asks about an id whose opening was not seen, such as one that HDF5 lends to a callback. Returns
  * NULL if it is in no file. */
 struct hdf5_handle *hdf5_use(struct call *call, struct hdf5 *hdf5, hid_t id);
-struct argument hdf5_use_path(struct call *call, struct hdf5 *hdf5, const char *path);
+/* A parallel file's name is read as MPI reads it. */
+struct argument hdf5_use_path(struct call *call, struct hdf5 *hdf5, struct file_name *name,
+                              const char *given, bool is_parallel);
 /* An attribute of `owner`, which is relative to the call's object. The caller releases the name. */
 struct name *hdf5_use_attribute(struct call *call, const char *owner, const char *attribute);
 
@@ -21,7 +24,7 @@ bool hdf5_is_parallel(struct hdf5 *hdf5, hid_t access);
 
 /* The rest follow a call that succeeded. */
 
-void hdf5_opened_file(const struct call *call, struct hdf5 *hdf5, hid_t id, struct argument path,
+void hdf5_opened_file(const struct call *call, struct hdf5 *hdf5, hid_t id, struct file_name *name,
                       bool is_parallel);
 /* Another id for the file that `location` is in. */
 void hdf5_found_file(struct hdf5 *hdf5, hid_t id, hid_t location, bool is_opening);

@@ -58,7 +58,7 @@ int H5get_libversion(unsigned *major, unsigned *minor, unsigned *release);
 /* The real function, or one that returns -1. */
 void *hdf5_query(struct hdf5 *hdf5, enum function function);
 
-#define ASK(hdf5, function, ...) \
+#define QUERY(hdf5, function, ...) \
     ({ \
         int errno_before = errno; \
         current.is_querying = true; \

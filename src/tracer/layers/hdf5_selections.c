@@ -61,10 +61,10 @@ static void set_extent(struct hdf5 *hdf5, struct hdf5_handle *handle, int rank,
 void hdf5_take_extent(struct hdf5 *hdf5, struct hdf5_handle *handle, hid_t space)
 {
     int64_t dimensions[HDF5_MAX_RANK];
-    int rank = ASK(hdf5, H5Sget_simple_extent_dims, space, dimensions, NULL);
+    int rank = QUERY(hdf5, H5Sget_simple_extent_dims, space, dimensions, NULL);
     if (rank >= 0)
         set_extent(hdf5, handle, rank, dimensions,
-                   rank ? 1 : ASK(hdf5, H5Sget_simple_extent_npoints, space));
+                   rank ? 1 : QUERY(hdf5, H5Sget_simple_extent_npoints, space));
 }
 
 void hdf5_made_space(struct hdf5 *hdf5, hid_t space, int rank, const int64_t *dimensions)
@@ -120,29 +120,29 @@ static bool ask_lists(struct hdf5 *hdf5, hid_t space, struct hdf5_selection *sel
     int64_t *start = list_in(selection, LIST_START), *count = list_in(selection, LIST_COUNT);
     if (selection->kind == SELECTS_ALL) {
         memset(start, 0, selection->rank * sizeof *start);
-        return ASK(hdf5, H5Sget_simple_extent_dims, space, count, NULL) >= 0;
+        return QUERY(hdf5, H5Sget_simple_extent_dims, space, count, NULL) >= 0;
     }
     if (selection->kind == SELECTS_HYPERSLAB &&
-        (ASK(hdf5, H5Sis_regular_hyperslab, space) <= 0 ||
-         ASK(hdf5, H5Sget_regular_hyperslab, space, start, list_in(selection, LIST_STRIDE), count,
-             list_in(selection, LIST_BLOCK)) < 0))
+        (QUERY(hdf5, H5Sis_regular_hyperslab, space) <= 0 ||
+         QUERY(hdf5, H5Sget_regular_hyperslab, space, start, list_in(selection, LIST_STRIDE), count,
+               list_in(selection, LIST_BLOCK)) < 0))
         selection->kind = SELECTS_IRREGULAR;
     /* Unlike the hyperslab's start, the bounds are shifted as H5Soffset_simple asked. */
     return selection->kind == SELECTS_NONE ||
-           ASK(hdf5, H5Sget_select_bounds, space, start, list_in(selection, LIST_END)) >= 0;
+           QUERY(hdf5, H5Sget_select_bounds, space, start, list_in(selection, LIST_END)) >= 0;
 }
 
 static NEVER_INLINE const struct hdf5_selection *ask_selection(struct hdf5 *hdf5, hid_t space)
 {
-    if (ASK(hdf5, H5Iget_type, space) != H5I_DATASPACE)
+    if (QUERY(hdf5, H5Iget_type, space) != H5I_DATASPACE)
         return NULL;
     struct hdf5_handle *handle = hdf5_entry(hdf5, space);
     struct hdf5_printer printer = hdf5_silence(hdf5);
     struct hdf5_selection *selection =
-        allocate(ASK(hdf5, H5Sget_simple_extent_dims, space, NULL, NULL));
+        allocate(QUERY(hdf5, H5Sget_simple_extent_dims, space, NULL, NULL));
     if (selection) {
-        int kind = ASK(hdf5, H5Sget_select_type, space);
-        selection->elements = times(1, ASK(hdf5, H5Sget_select_npoints, space));
+        int kind = QUERY(hdf5, H5Sget_select_type, space);
+        selection->elements = times(1, QUERY(hdf5, H5Sget_select_npoints, space));
         selection->kind = selection->elements || kind == SELECTS_ALL ? kind : SELECTS_NONE;
         if (kind < 0 || kind > SELECTS_ALL || !ask_lists(hdf5, space, selection)) {
             tracer_free(selection);
@@ -168,9 +168,9 @@ const struct hdf5_selection *hdf5_selection_of(struct hdf5 *hdf5, hid_t space)
 
 static int ask_dimensions(struct hdf5 *hdf5, hid_t space, int64_t *dimensions)
 {
-    if (ASK(hdf5, H5Iget_type, space) != H5I_DATASPACE)
+    if (QUERY(hdf5, H5Iget_type, space) != H5I_DATASPACE)
         return -1;
-    return ASK(hdf5, H5Sget_simple_extent_dims, space, dimensions, NULL);
+    return QUERY(hdf5, H5Sget_simple_extent_dims, space, dimensions, NULL);
 }
 
 struct argument hdf5_dimensions_of(struct hdf5 *hdf5, hid_t space, int64_t *dimensions)
@@ -190,12 +190,12 @@ int hdf5_rank_of_space(struct hdf5 *hdf5, hid_t space)
 static bool has_own_extent(struct hdf5 *hdf5, hid_t dataset)
 {
     int index;
-    if (ASK(hdf5, H5Dget_offset, dataset) >= 0 ||
-        ASK(hdf5, H5Dget_chunk_index_type, dataset, &index) >= 0)
+    if (QUERY(hdf5, H5Dget_offset, dataset) >= 0 ||
+        QUERY(hdf5, H5Dget_chunk_index_type, dataset, &index) >= 0)
         return true;
-    hid_t creation = ASK(hdf5, H5Dget_create_plist, dataset);
-    int storage = ASK(hdf5, H5Pget_layout, creation);
-    ASK(hdf5, H5Pclose, creation);
+    hid_t creation = QUERY(hdf5, H5Dget_create_plist, dataset);
+    int storage = QUERY(hdf5, H5Pget_layout, creation);
+    QUERY(hdf5, H5Pclose, creation);
     return storage >= 0 && storage != H5D_VIRTUAL;
 }
 
@@ -209,12 +209,12 @@ const struct hdf5_selection *hdf5_extent_of(struct hdf5 *hdf5, hid_t id, struct 
     struct hdf5_printer printer = hdf5_silence(hdf5);
     hid_t space = -1;
     if (is_attribute)
-        space = ASK(hdf5, H5Aget_space, id);
+        space = QUERY(hdf5, H5Aget_space, id);
     else if (has_own_extent(hdf5, id))
-        space = ASK(hdf5, H5Dget_space, id);
+        space = QUERY(hdf5, H5Dget_space, id);
     if (space >= 0) {
         hdf5_take_extent(hdf5, handle, space);
-        ASK(hdf5, H5Sclose, space);
+        QUERY(hdf5, H5Sclose, space);
     }
     hdf5_restore(hdf5, printer);
     return space >= 0 ? handle->selection : NULL;

@@ -15,26 +15,26 @@ enum { TYPE_SIZE_SHIFT = 4, TYPE_UNSIGNED = 0x100, TYPE_BIG_ENDIAN = 0x200, TYPE
 
 static int ask_element_type(struct hdf5 *hdf5, hid_t type, size_t size)
 {
-    int class = ASK(hdf5, H5Tget_class, type);
-    if (class == H5T_STRING && ASK(hdf5, H5Tis_variable_str, type) > 0)
+    int class = QUERY(hdf5, H5Tget_class, type);
+    if (class == H5T_STRING && QUERY(hdf5, H5Tis_variable_str, type) > 0)
         return class | TYPE_VARIABLE;
     bool is_usual = (class == H5T_INTEGER && (size == 1 || size == 2)) ||
                     ((class == H5T_INTEGER || class == H5T_FLOAT) && (size == 4 || size == 8));
     if (!is_usual)
         return class;
     int code = class | (int)size << TYPE_SIZE_SHIFT;
-    if (class == H5T_INTEGER && ASK(hdf5, H5Tget_sign, type) == H5T_SGN_NONE)
+    if (class == H5T_INTEGER && QUERY(hdf5, H5Tget_sign, type) == H5T_SGN_NONE)
         code |= TYPE_UNSIGNED;
-    if (size > 1 && ASK(hdf5, H5Tget_order, type) == H5T_ORDER_BE)
+    if (size > 1 && QUERY(hdf5, H5Tget_order, type) == H5T_ORDER_BE)
         code |= TYPE_BIG_ENDIAN;
     return code;
 }
 
 static NEVER_INLINE struct hdf5_element ask_element(struct hdf5 *hdf5, hid_t type)
 {
-    if (ASK(hdf5, H5Iget_type, type) != H5I_DATATYPE)
+    if (QUERY(hdf5, H5Iget_type, type) != H5I_DATATYPE)
         return (struct hdf5_element){NO_VALUE, NO_VALUE};
-    size_t size = ASK(hdf5, H5Tget_size, type);
+    size_t size = QUERY(hdf5, H5Tget_size, type);
     struct hdf5_element element = {ask_element_type(hdf5, type, size), (int64_t)size};
     struct hdf5_handle *handle = size <= UINT32_MAX ? hdf5_entry(hdf5, type) : NULL;
     if (handle) {
@@ -62,7 +62,7 @@ static bool asks_for_collective(struct hdf5 *hdf5, hid_t list)
 
     int mode = 0;
     struct hdf5_printer printer = hdf5_silence(hdf5);
-    if (ASK(hdf5, H5Pget_dxpl_mpio, list, &mode) >= 0 && (handle = hdf5_entry(hdf5, list)))
+    if (QUERY(hdf5, H5Pget_dxpl_mpio, list, &mode) >= 0 && (handle = hdf5_entry(hdf5, list)))
         handle->transfer_mode = mode == H5FD_MPIO_COLLECTIVE ? MODE_COLLECTIVE : MODE_INDEPENDENT;
     hdf5_restore(hdf5, printer);
     return mode == H5FD_MPIO_COLLECTIVE;
@@ -115,14 +115,14 @@ struct hdf5_outcome hdf5_outcome_of(struct hdf5 *hdf5, hid_t list, int64_t colle
     struct hdf5_outcome outcome = {collective_asked ? NO_VALUE : false, NO_VALUE, NO_VALUE};
     int mode;
     /* H5Pget_dxpl_mpio has accepted the list, so neither query fails. */
-    if (collective_asked != true || ASK(hdf5, H5Pget_mpio_actual_io_mode, list, &mode) < 0)
+    if (collective_asked != true || QUERY(hdf5, H5Pget_mpio_actual_io_mode, list, &mode) < 0)
         return outcome;
     outcome.io_mode = mode;
     outcome.collective_used =
         (mode & (H5D_MPIO_CHUNK_COLLECTIVE | H5D_MPIO_CONTIGUOUS_COLLECTIVE)) != 0;
     uint32_t local, global;
     if (!outcome.collective_used &&
-        ASK(hdf5, H5Pget_mpio_no_collective_cause, list, &local, &global) >= 0)
+        QUERY(hdf5, H5Pget_mpio_no_collective_cause, list, &local, &global) >= 0)
         outcome.fallback_cause = local | global;
     return outcome;
 }
@@ -131,7 +131,7 @@ int64_t hdf5_chunk_bytes(struct hdf5 *hdf5, hid_t dataset, const int64_t *offset
 {
     int64_t bytes;
     struct hdf5_printer printer = hdf5_silence(hdf5);
-    if (ASK(hdf5, H5Dget_chunk_storage_size, dataset, offset, &bytes) < 0)
+    if (QUERY(hdf5, H5Dget_chunk_storage_size, dataset, offset, &bytes) < 0)
         bytes = NO_VALUE;
     hdf5_restore(hdf5, printer);
     return bytes;

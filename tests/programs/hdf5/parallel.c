@@ -11,7 +11,8 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     hid_t access = OK(H5Pcreate(H5P_FILE_ACCESS)), list = OK(H5Pcreate(H5P_DATASET_XFER));
     OK(H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL));
-    hid_t file = OK(H5Fcreate("shared.h5", H5F_ACC_TRUNC, H5P_DEFAULT, access));
+    hid_t file =
+        OK(H5Fcreate(argc > 1 ? argv[1] : "shared.h5", H5F_ACC_TRUNC, H5P_DEFAULT, access));
     hid_t dataset = create_ints(file, "rows", 200);
     hid_t space = OK(H5Dget_space(dataset)), memory = OK(H5Screate_simple(1, LIST(100), NULL));
     OK(H5Sselect_hyperslab(space, H5S_SELECT_SET, LIST(rank * 100), NULL, LIST(100), NULL));
