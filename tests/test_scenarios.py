@@ -7,19 +7,17 @@ A header gives `build:` and `run:` commands, `ranks:`, `mpi:`, the `exit:` statu
 summed over all processes. Failed calls count in `calls`; `extent` is the highest offset + bytes.
 """
 
-import platform
 import re
 import shlex
 from collections import defaultdict
 from pathlib import Path
 from urllib.parse import unquote
 
+import foreign
 import pytest
-from harness import BUILD, IOTRAIL, PROGRAMS, ROOT, TOOLS, Trace, mpich, openmpi, run, trace
+from harness import PROGRAMS, ROOT, mpich, openmpi, run, total, trace
 
 HEADER = re.compile(r"^(?://|!|#) *(build|run|ranks|mpi|exit|expect): *(.*)$", re.MULTILINE)
-FOREIGN = "x86_64" if platform.machine() == "aarch64" else "aarch64"
-FOREIGN_SYSTEM = f"{FOREIGN}-linux-gnu"
 # An emulated program can only start another if the kernel has been told of the emulator.
 STARTS_PROGRAMS = re.compile(r"\b(exec[lv]\w*|posix_spawnp?)\(")
 
@@ -68,13 +66,21 @@ class Scenario:
 
 
 def totals(recorded, layer, op, name, with_extent):
-    chosen = ["--layer", layer, "--op", op, "--path", "*/" + re.sub(r"[^\w.]", "*", name)]
-    rows = recorded.json("stats", *chosen, "--by", "path")
-    rows = [row for row in rows if row["path"].endswith("/" + name)]
-    found = {key: sum(row[key] or 0 for row in rows) for key in ("calls", "bytes", "failed")}
+    def stats(*options):
+        pattern = "*/" + re.sub(r"[^\w.]", "*", name)
+        rows = recorded.json("stats", "--layer", layer, "--op", op, "--path", pattern, *options)
+        return [row for row in rows if row["path"].endswith("/" + name)]
+
+    rows = stats("--by", "path")
+    found = {key: total(rows, key) for key in ("calls", "bytes", "failed")}
     if with_extent:
-        rows = recorded.json("stats", *chosen, "--by", "offset,bytes", "--sort", "offset", "--top", 9)
-        found["extent"] = max(row["offset"] + row["bytes"] for row in rows if row["bytes"])
+        rows = stats("--by", "path,offset,moved", "--sort", "offset", "--reverse", "--top", 100)
+        ends = (
+            row["offset"] + row["moved"]
+            for row in rows
+            if row["moved"] and row["offset"] is not None
+        )
+        found["extent"] = max(ends)
     return found
 
 
@@ -94,30 +100,6 @@ def test_inside_the_launcher(scenario):
     scenario.check(trace(*scenario.build(), launcher=scenario.launcher, status=None))
 
 
-@pytest.fixture(scope="session")
-def foreign_tracer():
-    directory = BUILD / FOREIGN
-    archive = TOOLS / "foreign" / "usr" / "lib" / FOREIGN_SYSTEM / "libzstd.a"
-    headers = TOOLS / "foreign" / "usr" / "include"
-    settings = {
-        "IOTRAIL_TRACER_ONLY": "ON",
-        "IOTRAIL_WERROR": "ON",
-        "CMAKE_SYSTEM_NAME": "Linux",
-        "CMAKE_C_COMPILER": f"{FOREIGN_SYSTEM}-gcc",
-        "ZSTD_ARCHIVE": archive,
-        "ZSTD_INCLUDE_DIR": headers,
-        "XXHASH_INCLUDE_DIR": headers,
-    }
-    options = [f"-D{name}={value}" for name, value in settings.items()]
-    alone = ["flock", BUILD / "foreign.lock"]
-    run(*alone, "cmake", "-S", ROOT, "-B", directory, "-G", "Ninja", *options, timeout=900)
-    run(*alone, "ninja", "-C", directory, timeout=900)
-    return directory / "lib" / "libiotrail.so"
-
-
 @scenarios(lambda each: each.can_be_emulated)
-def test_on_the_other_architecture(scenario, foreign_tracer):
-    command = scenario.build(f"{FOREIGN_SYSTEM}-gcc")
-    emulator = [f"qemu-{FOREIGN}", "-L", f"/usr/{FOREIGN_SYSTEM}"]
-    preload = ["-E", f"LD_PRELOAD={foreign_tracer}", "-E", "IOTRAIL_OUTPUT=trace"]
-    scenario.check(Trace(Path("trace"), run(*emulator, *preload, *command, status=None)))
+def test_on_the_other_architecture(scenario):
+    scenario.check(foreign.trace(*scenario.build(foreign.COMPILER), status=None))
