@@ -7,6 +7,12 @@ include_directories(SYSTEM ${ZSTD_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 find_sources(writing_sources src/base/*.c src/format/*.c src/store/*.c src/calls/layers.c)
 list(FILTER writing_sources EXCLUDE REGEX "/(decoder|unfinished|writer[a-z_]*)\\.c$")
 find_sources(tracer_sources src/tracer/*.c src/tracer/*.S src/tracer/layers/*.c)
+if(IOTRAIL_LIBC_ONLY)
+    foreach(sources tracer_sources generated_wrappers)
+        list(FILTER ${sources} EXCLUDE REGEX "/(mpi|hdf5|p?netcdf)[^/]*$")
+    endforeach()
+    list(APPEND tracer_sources src/tracer/layers/hdf5_static.c)
+endif()
 
 add_library(tracer SHARED ${writing_sources} ${tracer_sources} ${generated_wrappers}
                           ${generated}/functions.c)

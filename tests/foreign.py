@@ -18,6 +18,7 @@ def tracer():
     packages = TOOLS / "foreign" / "usr"
     settings = {
         "IOTRAIL_TRACER_ONLY": "ON",
+        "IOTRAIL_LIBC_ONLY": "ON",
         "IOTRAIL_WERROR": "ON",
         "CMAKE_SYSTEM_NAME": "Linux",
         "CMAKE_C_COMPILER": COMPILER,
