@@ -149,9 +149,11 @@ def test_a_file_size_limit():
     assert_loss_is_counted(trace(build("posix/hostile.c"), "file_size_limit"), "File too large")
 
 
-def test_a_change_of_root():
+def test_a_change_of_root_loses_nothing():
     recorded = trace(build("posix/hostile.c"), "changes_root", launcher=AS_ROOT)
-    assert_loss_is_counted(recorded, "No such file")
+    assert len(column(recorded, "func", "--func", "pwrite")) == HOSTILE_CALLS
+    assert recorded.result.stderr == recorded.problems == ""
+    assert not list(recorded.path.glob("*.live"))
 
 
 def on_small_disk(size, *command):

@@ -99,7 +99,7 @@ static bool import_log(const struct store *store, const char *scratch, const cha
         complain("%s", (const char *)import.notes->pdata[i]);
     int error = is_done ? append_chunks(store, imported) : 0;
     if (error)
-        complain("cannot write %s: %s; import %s once there is room", store->trace_file,
+        complain("cannot write %s: %s; import %s once there is room", store->trace_file.path,
                  g_strerror(error), log);
     if (!is_done)
         complain("%s", import.error);
@@ -115,7 +115,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 int run_under_strace(const struct store *store, char **command, char **environment)
 {
-    g_autofree char *trace = g_path_get_dirname(store->trace_file);
+    g_autofree char *trace = g_path_get_dirname(store->trace_file.path);
     g_autofree char *scratch = g_build_filename(trace, "scratch-XXXXXX", NULL);
     if (!g_mkdtemp(scratch)) {
         complain("cannot write to %s: %s; name another directory with -o", trace,

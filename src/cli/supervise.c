@@ -137,17 +137,17 @@ int supervise(const struct store *store, char **command, char **environment)
     uint64_t self = new_process_id(getpid());
     struct live_file live;
     long error = live_file_open(&live, store, 0, true);
-    warn_once(&live, live.path, error);
+    warn_once(&live, live.own.path, error);
 
     struct host_time when = host_time_now();
     pid_t child = start(command, environment);
     int own = child < 0 ? cannot_run(command[0], errno) : 0;
     if (child > 0) {
         struct witness witness = witness_start(command);
-        warn_once(&live, store->trace_file, state_start(store, self, when, child, command));
+        warn_once(&live, store->trace_file.path, state_start(store, self, when, child, command));
         int status = wait_for(child, witness);
         own = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-        warn_once(&live, store->trace_file, state_end(store, self, child, status, own));
+        warn_once(&live, store->trace_file.path, state_end(store, self, child, status, own));
         witness_dismiss(witness);
     }
     sweep(store, self);

@@ -12,8 +12,6 @@
 enum { OWNERS_PROBED = 4 };
 
 struct mapping {
-    const char *path;
-    int open_flags;
     bool allocate;
     uint64_t offset, length;
     void *address;
@@ -42,18 +40,13 @@ static long check_length(long fd, const struct mapping *mapping)
     return (uint64_t)status.st_size >= mapping->offset + mapping->length ? 0 : -ENODATA;
 }
 
-static long map_task(void *argument)
+static long map_task(long fd, void *argument)
 {
     struct mapping *mapping = argument;
-    long fd = SYSTEM_CALL(SYS_openat, AT_FDCWD, mapping->path,
-                          O_RDWR | O_CLOEXEC | mapping->open_flags, 0666);
-    if (fd < 0)
-        return fd;
     long result = mapping->allocate ? allocate(fd, mapping) : check_length(fd, mapping);
     if (result == 0)
         result = SYSTEM_CALL(SYS_mmap, NULL, mapping->length, PROT_READ | PROT_WRITE, MAP_SHARED,
                              fd, mapping->offset);
-    SYSTEM_CALL(SYS_close, fd);
     if (result < 0)
         return result;
     mapping->address = (void *)result;
@@ -64,12 +57,13 @@ static long map_task(void *argument)
 
 long live_file_open(struct live_file *file, const struct store *store, unsigned number, bool create)
 {
-    struct text path = text_in(file->path, sizeof file->path);
+    file->own.kept.fd = 0;
+    struct text path = text_in(file->own.path, sizeof file->own.path);
     text_add(&path, store->live_prefix);
     text_add_number(&path, number);
     text_add(&path, LIVE_FILE_SUFFIX);
-    struct mapping mapping = {file->path, create ? O_CREAT : 0, true, 0, LIVE_HEADER_BYTES, NULL};
-    long error = with_private_descriptors(map_task, &mapping);
+    struct mapping mapping = {true, 0, LIVE_HEADER_BYTES, NULL};
+    long error = own_file_use(&file->own, O_RDWR | (create ? O_CREAT : 0), map_task, &mapping);
     file->store = store;
     file->header = mapping.address;
     if (error)
@@ -77,6 +71,11 @@ long live_file_open(struct live_file *file, const struct store *store, unsigned 
     file->header->version = FORMAT_VERSION;
     memcpy(file->header->magic, LIVE_MAGIC, sizeof file->header->magic);
     return 0;
+}
+
+void live_file_keep_open(struct live_file *file)
+{
+    own_file_keep(&file->own, O_RDWR);
 }
 
 void live_file_close(struct live_file *file)
@@ -87,9 +86,8 @@ void live_file_close(struct live_file *file)
 static long map_slot(const struct live_file *file, uint32_t index, bool allocate,
                      struct live_slot **slot)
 {
-    struct mapping mapping = {file->path,      0,   allocate, live_slot_offset(index),
-                              LIVE_SLOT_BYTES, NULL};
-    long error = with_private_descriptors(map_task, &mapping);
+    struct mapping mapping = {allocate, live_slot_offset(index), LIVE_SLOT_BYTES, NULL};
+    long error = own_file_use(&file->own, O_RDWR, map_task, &mapping);
     *slot = mapping.address;
     return error;
 }
@@ -210,7 +208,10 @@ static bool collect_all(struct live_file *file, uint64_t process, struct recover
     char memory[128];
     struct facts facts = facts_begin(memory, sizeof memory);
     facts_add_number(&facts, "lost", (int64_t)lost);
-    return !lost || store_append_facts(file->store, &facts, process) == 0;
+    if (lost && store_append_facts(file->store, &facts, process) != 0)
+        return false;
+    atomic_fetch_sub(&file->header->lost, lost);
+    return true;
 }
 
 void live_file_remove_if_unused(struct live_file *file, uint64_t process, struct recovery *recovery)
@@ -226,5 +227,8 @@ void live_file_remove_if_unused(struct live_file *file, uint64_t process, struct
     }
     /* From here on the name may be another file's, which nobody must remove in this one's stead. */
     atomic_store(&header->closer, CLOSER_DONE);
-    SYSTEM_CALL(SYS_unlinkat, AT_FDCWD, file->path, 0);
+    long error = SYSTEM_CALL(SYS_unlinkat, AT_FDCWD, file->own.path, 0);
+    /* A process that has lost its way to the name leaves it to another. */
+    if (error == -EACCES || (error && file->own.kept.fd))
+        atomic_store(&header->closer, 0);
 }

@@ -8,7 +8,7 @@
 struct live_file {
     const struct store *store;
     struct live_header *header;
-    char path[PATH_MAX];
+    struct own_file own;
 };
 
 /* A file that is being removed cannot be joined; its successor has the next number. */
@@ -32,5 +32,8 @@ void live_file_collect_own(struct live_file *file, int pid, uint32_t keep,
  * recorded on this host is stated in the name of `process`. */
 void live_file_remove_if_unused(struct live_file *file, uint64_t process,
                                 struct recovery *recovery);
+
+/* See own_file_keep. */
+void live_file_keep_open(struct live_file *file);
 
 void live_file_close(struct live_file *file);

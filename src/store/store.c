@@ -24,9 +24,10 @@ static struct text host_file(char *buffer, const char *directory, const char *ho
 bool store_locate(struct store *store, const char *directory, const char *live_directory,
                   int64_t run)
 {
+    *store = (struct store){0};
     struct utsname system = {0};
     SYSTEM_CALL(SYS_uname, &system);
-    struct text trace = host_file(store->trace_file, directory, system.nodename, run);
+    struct text trace = host_file(store->trace_file.path, directory, system.nodename, run);
     text_add(&trace, TRACE_FILE_SUFFIX);
     struct text live = host_file(store->live_prefix, live_directory, system.nodename, run);
     store->live_stem_length = live.length;
@@ -52,32 +53,27 @@ const char *store_consequence(long error)
     return error == -ENODEV ? CARRIES_ON " (name a local directory with --live-dir)" : CARRIES_ON;
 }
 
-struct appending {
-    const char *path;
-    struct input chunk;
-};
-
-static long append_task(void *argument)
+static long append_task(long fd, void *argument)
 {
-    const struct appending *appending = argument;
-    long fd = SYSTEM_CALL(SYS_openat, AT_FDCWD, appending->path,
-                          O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return fd;
-    long length = (long)input_left(&appending->chunk);
-    long written = SYSTEM_CALL(SYS_write, fd, appending->chunk.at, length);
+    const struct input *chunk = argument;
+    long length = (long)input_left(chunk);
+    long written = SYSTEM_CALL(SYS_write, fd, chunk->at, length);
     /* A short write leaves bytes that readers skip. Trying again either works or tells why not. */
     if (written >= 0 && written < length)
-        written = SYSTEM_CALL(SYS_write, fd, appending->chunk.at, length);
-    long closed = SYSTEM_CALL(SYS_close, fd);
-    if (written != length)
-        return written < 0 ? written : -ENOSPC;
-    return closed;
+        written = SYSTEM_CALL(SYS_write, fd, chunk->at, length);
+    if (written == length)
+        return 0;
+    return written < 0 ? written : -ENOSPC;
 }
 
 long store_append(const struct store *store, struct input chunk)
 {
-    return with_private_descriptors(append_task, &(struct appending){store->trace_file, chunk});
+    return own_file_use(&store->trace_file, O_WRONLY | O_APPEND | O_CREAT, append_task, &chunk);
+}
+
+void store_keep_open(struct store *store)
+{
+    own_file_keep(&store->trace_file, O_WRONLY | O_APPEND);
 }
 
 long store_append_facts(const struct store *store, struct facts *facts, uint64_t process)

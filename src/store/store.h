@@ -2,12 +2,13 @@
 #pragma once
 
 #include "format/facts.h"
+#include "store/own_file.h"
 #include "store/system.h"
 
 #include <limits.h>
 
 struct store {
-    char trace_file[PATH_MAX];
+    struct own_file trace_file;
     char live_prefix[PATH_MAX]; /* a number and the suffix complete it */
     size_t live_stem_length;    /* up to the pid namespace */
 };
@@ -18,6 +19,9 @@ bool store_locate(struct store *store, const char *directory, const char *live_d
 
 /* In a child that has been born into another pid namespace. */
 void store_enter_namespace(struct store *store);
+
+/* See own_file_keep. */
+void store_keep_open(struct store *store);
 
 /* How the one line ends that says that the trace cannot be written. */
 const char *store_consequence(long error);

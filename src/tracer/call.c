@@ -269,5 +269,5 @@ void ticket_amend(struct ticket ticket, int64_t bytes, bool failed, int error)
     size_t length = chunk_write_amendment(chunk, ticket.process, &amendment);
     long result = store_append(&settings.store, input_of(chunk, length));
     if (result)
-        process_warn(process_current(), settings.store.trace_file, result);
+        process_warn(process_current(), settings.store.trace_file.path, result);
 }

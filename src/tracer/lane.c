@@ -84,14 +84,15 @@ static void attach(void *argument)
         error = claim_in_new_file(lane);
     if (error) {
         lane->slot = NULL;
-        process_warn(process, process->live ? process->live->path : settings.store.trace_file,
+        process_warn(process,
+                     process->live ? process->live->own.path : settings.store.trace_file.path,
                      error);
         return;
     }
     if (!known && !process->has_exited)
         live_file_collect_own(lane->live, process->pid, lane->slot_index, &lane->recovery);
     if (settings.live_is_elsewhere && (lane->live != known || !process->lanes))
-        process_state("live", lane->live->path);
+        process_state("live", lane->live->own.path);
     lane_open_stream(lane);
 }
 

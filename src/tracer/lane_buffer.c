@@ -100,7 +100,7 @@ static bool write_chunk(struct lane *lane, unsigned flags)
     if (error) {
         lane->is_stalled = true;
         lane->deadline = 0;
-        process_warn(lane->process, settings.store.trace_file, error);
+        process_warn(lane->process, settings.store.trace_file.path, error);
     }
     return !error;
 }

@@ -33,7 +33,7 @@ void process_append_facts(struct process *process, struct facts *facts)
 {
     long error = store_append_facts(&settings.store, facts, process->id);
     if (error)
-        process_warn(process, settings.store.trace_file, error);
+        process_warn(process, settings.store.trace_file.path, error);
 }
 
 static void add_layers(struct facts *facts)
@@ -108,7 +108,7 @@ void process_announce(struct process *process, bool forked)
     if (!unrecorded || (settings.is_first && !forked))
         lane_acquire(process, &current.lane);
     if (error)
-        process_warn(process, settings.store.trace_file, error);
+        process_warn(process, settings.store.trace_file.path, error);
 }
 
 static void start(void)

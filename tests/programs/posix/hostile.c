@@ -49,6 +49,11 @@ CASE(file_size_limit)
 static void enter_jail(void)
 {
     CHECK(mkdir("jail", 0755) == 0 && chroot("jail") == 0 && chdir("/") == 0);
+    /* Its child needs a buffer, too. */
+    pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    await(child);
 }
 
 CASE(changes_root)
