@@ -24,10 +24,10 @@ class Library:
 
 
 WORKLOADS: Mapping[str, Library] = {
-    "mpiio": Library(["MPI_File_write_at"]),
+    "mpiio": Library(["MPI_File_write_at"], [], 100_000),
     "hdf5": Library(["H5Sselect_hyperslab", "H5Dwrite"], ["hdf5-openmpi", "hdf5"]),
-    "netcdf": Library(["nc_put_vara_double"], ["netcdf-mpi", "netcdf"], 20_000),
-    "pnetcdf": Library(["ncmpi_iput_vara_double"], ["pnetcdf"], 20_000),
+    "netcdf": Library(["nc_put_vara_double"], ["netcdf-mpi", "netcdf"], 100_000),
+    "pnetcdf": Library(["ncmpi_iput_vara_double"], ["pnetcdf"], 50_000),
 }
 GOAL_OF_RECORDER = 0.2
 
