@@ -58,9 +58,8 @@ def export(table: Table, variants: list[Row], prefix: str) -> str:
         f"if (unlikely(!real)) {lacking};",
     ]
     if prefix:
-        lines.append(
-            f"if (unlikely(mpi_passed_on == {plain})) return PASSING_ON(0, real({arguments(first)}));"
-        )
+        unrecorded = f"PASSING_ON(0, real({arguments(first)}))"
+        lines.append(f"if (unlikely(mpi_passed_on == {plain})) return {unrecorded};")
     for row in variants:
         traced = f"traced_{row.identifier}({arguments(row, 'caller', 'real')})"
         passed_on = f"mpi.is_a_tools[FN_{symbol}] ? {plain} : 0"

@@ -18,17 +18,16 @@ struct mpi_abi {
 };
 
 /* What the tracer asks. These are the library's own entries, so no tool sees the questions. */
+// clang-format off
 #define EACH_QUERY(X) \
-    X(Get_library_version) \
-    X(Error_class) \
-    X(Comm_rank) X(Comm_size) X(Comm_remote_size) X(Comm_test_inter) X(Comm_group) \
-        X(Comm_remote_group) X(Group_rank) X(Group_size) X(Group_translate_ranks) X(Group_free) \
-            X(Group_from_session_pset) X(Type_size_x) X(Type_get_extent_x) \
-                X(Type_get_true_extent_x) X(Type_get_name) X(Type_get_envelope) \
-                    X(Type_get_envelope_c) X(Type_get_contents) X(Type_get_contents_c) \
-                        X(Type_free) X(Get_elements_x) X(Test_cancelled) X(Info_get_nkeys) \
-                            X(Info_get_nthkey) X(Info_get) X(File_get_position) \
-                                X(File_get_byte_offset)
+    X(Get_library_version) X(Error_class) X(Comm_rank) X(Comm_size) X(Comm_remote_size) \
+    X(Comm_test_inter) X(Comm_group) X(Comm_remote_group) X(Group_rank) X(Group_size) \
+    X(Group_translate_ranks) X(Group_free) X(Group_from_session_pset) X(Type_size_x) \
+    X(Type_get_extent_x) X(Type_get_true_extent_x) X(Type_get_name) X(Type_get_envelope) \
+    X(Type_get_envelope_c) X(Type_get_contents) X(Type_get_contents_c) X(Type_free) \
+    X(Get_elements_x) X(Test_cancelled) X(Info_get_nkeys) X(Info_get_nthkey) X(Info_get) \
+    X(File_get_position) X(File_get_byte_offset)
+// clang-format on
 
 #define QUERY_NUMBER(name) QUERY_##name,
 enum mpi_query { EACH_QUERY(QUERY_NUMBER) QUERY_COUNT };

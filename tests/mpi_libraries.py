@@ -1,0 +1,66 @@
+"""The MPI libraries that tests are built against."""
+
+from dataclasses import dataclass, field
+
+import pytest
+from harness import TOOLS, build, mpich, openmpi, run, trace
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    version: str
+    conda: str = ""  # its directory, unless it is Debian's
+    link: tuple = ("-lmpi",)
+    env: dict = field(default_factory=dict, hash=False)
+
+    @property
+    def is_open_mpi(self):
+        return self.version.startswith("Open MPI")
+
+    @property
+    def flags(self):
+        if not self.conda:
+            package = "ompi-c" if self.is_open_mpi else "mpich"
+            return run("pkgconf", "--cflags", "--libs", package).stdout.split()
+        root = TOOLS / self.conda
+        return [f"-I{root}/include", f"-L{root}/lib", f"-Wl,-rpath,{root}/lib", *self.link]
+
+    def build(self, source, *flags):
+        return build(f"mpi/{source}", *flags, *self.flags)
+
+    def launcher(self, ranks):
+        command = openmpi(ranks) if self.is_open_mpi else mpich(ranks)
+        return [TOOLS / self.conda / "bin" / "mpiexec", *command[1:]] if self.conda else command
+
+    def trace(self, source, *arguments, ranks=2, **keywords):
+        command = [self.build(source), *arguments]
+        return trace(*command, launcher=self.launcher(ranks), env=self.env, **keywords)
+
+
+OPEN_MPI_4 = Library("openmpi4", "Open MPI 4.")
+OPEN_MPI_ROMIO = Library("openmpi4-romio", "Open MPI 4.", env={"OMPI_MCA_io": "^ompio"})
+OPEN_MPI_5 = Library("openmpi5", "Open MPI 5.", "openmpi5")
+MPICH_4 = Library("mpich4", "MPICH 4.")
+MPICH_5 = Library("mpich5", "MPICH 5.", "mpich5")
+STANDARD_ABI = Library("abi", "MPICH 5.", "mpich5", ("-DMPI_ABI", "-lmpi_abi"))
+ABIS = [OPEN_MPI_4, OPEN_MPI_5, MPICH_4, MPICH_5, STANDARD_ABI]
+
+
+def cases(*libraries):
+    return [
+        pytest.param(each, id=each.name, marks=[pytest.mark.conda] if each.conda else [])
+        for each in libraries
+    ]
+
+
+def each_of(*libraries):
+    return pytest.mark.parametrize("library", cases(*libraries))
+
+
+def arguments(events, *names):
+    return [tuple(event["args"][name] for name in names) for event in events]
+
+
+def fields(events, *names):
+    return [tuple(event[name] for name in names) for event in events]
