@@ -65,6 +65,14 @@ def test_rule_is_raised_and_spares_the_healthy_twin(rule):
     assert code not in codes(traced(mode, "healthy").json("doctor"))
 
 
+def test_hdf5_cannot_lock_a_file_that_is_in_use():
+    script = "import fcntl, h5py; h5py.File('a.h5', 'w').close(); held = open('a.h5')\n"
+    script += "fcntl.flock(held, fcntl.LOCK_SH); h5py.File('a.h5', '%s')"
+    finding = only(trace(PYTHON, "-c", script % "r+", status=1).json("doctor"), "failed-lock")
+    assert_says(finding, "flock inside H5Fopen", "Another process has the file open")
+    assert trace(PYTHON, "-c", script % "r", name="healthy").json("doctor") == []
+
+
 def test_finding_says_what_it_is_about_and_what_it_cost(tmp_path):
     job = traced("small_writes")
     (finding,) = job.json("doctor")

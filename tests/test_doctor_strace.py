@@ -48,7 +48,8 @@ def test_a_lock_that_a_signal_ended(is_restarted):
     lines = [OPEN, LOCK % 0 + ") = ? ERESTARTSYS (To be restarted if SA_RESTART is set)"]
     lines += ["--- SIGCONT {si_signo=SIGCONT} ---", LOCK % 0 + ") = ?"] * is_restarted
     lines += ["--- SIGTERM {si_signo=SIGTERM} ---", "+++ killed by SIGTERM +++"]
-    (finding,) = diagnose([(10, line) for line in lines], with_times=False)
+    bystander = [(11, OPEN), (11, "fsync(3) = ?"), (11, "+++ killed by SIGTERM +++")]
+    (finding,) = diagnose([(10, line) for line in lines] + bystander, with_times=False)
     assert (finding["code"], finding["severity"]) == ("blocked-call", "error")
 
 

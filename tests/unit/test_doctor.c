@@ -114,6 +114,17 @@ static void a_time_out_is_found_in_a_job_that_went_on(void **state)
     expect("blocked-call", SEVERITY_WARNING, PHRASES("waited 90 s", "whole file", "ETIMEDOUT"));
 }
 
+static void a_lock_that_is_freed_by_the_kill_was_a_hang(void **state)
+{
+    (void)state;
+    start_trace();
+    struct writer_stream *holder = add_rank(0, 2, 60 * SECOND, false);
+    add_lock(holder, during(1000, 2000), F_WRLCK, 0, 0);
+    add_write(holder, 59 * SECOND, 0, 0);
+    add_lock(add_rank(1, 2, 61 * SECOND, false), during(SECOND, 60 * SECOND), F_WRLCK, 10, 20);
+    expect("blocked-call", SEVERITY_ERROR, PHRASES("held by rank 0", "came to its end"));
+}
+
 static void a_stall_is_a_long_call_that_moves_little(void **state)
 {
     (void)state;
@@ -199,6 +210,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(a_hang_on_nfs_blames_no_lock_that_was_released),
         scratch_test(a_time_out_is_found_in_a_job_that_went_on),
+        scratch_test(a_lock_that_is_freed_by_the_kill_was_a_hang),
         scratch_test(a_stall_is_a_long_call_that_moves_little),
         scratch_test(a_killed_write_is_blocked_only_if_it_was_long),
         scratch_test(thousands_of_waiting_ranks_make_one_finding),

@@ -230,9 +230,13 @@ static void add_lock(struct process_usage *gathered, struct file_group *group,
     if (!lock_read(&gathered->locks, sample->event, &lock) || lock.mode == LOCK_MODE_RELEASE)
         return;
     count(group, LOCKS, sample);
-    if (error == EAGAIN || error == EACCES)
+    bool was_refused = error == EAGAIN || error == EACCES;
+    if (was_refused)
         count(group, REFUSED_LOCKS, sample);
-    else if (error == ENOLCK || error == ENOSYS || error == EOPNOTSUPP || error == EDEADLK)
+    /* HDF5 does not try again. */
+    const struct iotrail_event *outer = outermost_call(sample->event);
+    bool was_fatal = was_refused && outer != sample->event && outer->outcome == IOTRAIL_FAILED;
+    if (was_fatal || error == ENOLCK || error == ENOSYS || error == EOPNOTSUPP || error == EDEADLK)
         count(group, FAILED_LOCKS, sample);
 }
 

@@ -74,6 +74,9 @@ void failed_locks(struct diagnosis *diagnosis, const struct file_group *files)
     if (failed->origin.error == EDEADLK)
         add_advice(finding, "Two processes each waited for a lock that the other held. Take locks "
                             "in one order everywhere.");
+    else if (failed->origin.error == EAGAIN || failed->origin.error == EACCES)
+        add_advice(finding, "Another process has the file open; `lslocks` shows which. Close it "
+                            "there first, or let the processes open it together, through MPI-IO.");
     else
         add_advice(finding, "This mount does not do locks. Ask for Lustre's option flock, or for "
                             "NFS's lock daemon; or use another file system. HDF5 takes no lock "

@@ -168,13 +168,41 @@ static void add_other_states(struct diagnosis *diagnosis, struct finding *findin
     }
 }
 
+/* When a hung job is killed, the holder may die first, and so free the lock for a moment. */
+static bool ended_with_the_job(const struct iotrail_event *call)
+{
+    const struct iotrail_process *process = call->process;
+    return (process->ending == IOTRAIL_ENDING_SIGNALED ||
+            process->ending == IOTRAIL_ENDING_UNKNOWN) &&
+           !has_crashed(process) && !process->lacks_starts && call->outcome == IOTRAIL_RETURNED &&
+           process->end_ns - call->end_ns < 2 * SECOND_NS;
+}
+
+/* Of a wait that ended. */
+static bool was_fatal(const struct iotrail_event *call)
+{
+    const struct iotrail_process *process = call->process;
+    if (ended_with_the_job(call))
+        return true;
+    return call->outcome != IOTRAIL_RETURNED && process->ending != IOTRAIL_ENDING_RUNNING &&
+           (process->ending != IOTRAIL_ENDING_EXITED || process->ending_code);
+}
+
+static bool has_fatal_wait(const struct tally *waits)
+{
+    for (size_t i = 0; i < waits->count; i++)
+        if (was_fatal(((const struct incident *)waits->entries[i].value)->worst))
+            return true;
+    return false;
+}
+
 /* When one rank hangs or crashes, the others wait for it and are killed. They are not the cause. */
 void stopped_calls(struct diagnosis *diagnosis)
 {
     const struct survey *survey = diagnosis->survey;
     const GPtrArray *states = survey->open_states;
     g_autofree enum verdict *verdicts = g_new(enum verdict, states->len);
-    enum verdict least_shown = KILLED;
+    enum verdict least_shown = has_fatal_wait(&survey->incidents.waits) ? BLOCKED : KILLED;
     for (guint i = 0; i < states->len; i++) {
         verdicts[i] = judge(survey, longest_waiting(states->pdata[i]));
         least_shown = MAX(least_shown, MIN(verdicts[i], BLOCKED));
@@ -219,14 +247,15 @@ static void long_wait(struct diagnosis *diagnosis, struct incident *wait)
     enum severity severity = gave_up || wait->size >= 10 * SECOND_NS
                                  ? SEVERITY_WARNING
                                  : severity_of_cost(diagnosis, wait->size);
-    bool was_fatal = gave_up && process->ending != IOTRAIL_ENDING_RUNNING &&
-                     (process->ending != IOTRAIL_ENDING_EXITED || process->ending_code);
+
     const char *summary =
         say(diagnosis, "%s waited%s%s", say_process(diagnosis, process), wait->size ? " " : "",
             wait->size ? say_time(diagnosis, wait->size) : "");
-    struct finding *finding =
-        blocked_call(diagnosis, was_fatal ? SEVERITY_ERROR : severity, summary, call, wait->size);
-    if (!gave_up)
+    struct finding *finding = blocked_call(diagnosis, was_fatal(call) ? SEVERITY_ERROR : severity,
+                                           summary, call, wait->size);
+    if (ended_with_the_job(call))
+        add_evidence(finding, "The call returned only as the job came to its end.");
+    else if (!gave_up)
         add_evidence(finding, "The call succeeded in the end.");
     else if (call->error && strerrorname_np(call->error))
         add_evidence(finding, "The call failed with %s.", say_error(diagnosis, call->error));
