@@ -4,10 +4,11 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
-from harness import IOTRAIL, TRACER, Trace, build, iotrail, mpich, openmpi, run, trace
+from harness import IOTRAIL, TIMEOUT_S, TRACER, Trace, build, iotrail, mpich, openmpi, run, trace
 
 WRITE = ["sh", "-c", "echo one >data"]
 WRITE_BY_RANK = ["sh", "-c", "echo one >data.$OMPI_COMM_WORLD_RANK$PMI_RANK"]
@@ -66,7 +67,7 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(arguments, status, word):
     result = iotrail("run", *arguments, status=status)
     (line,) = result.stderr.splitlines()
     assert word in line
-    assert os.listdir() == ["plain"]
+    assert list(contents(".")) == ["plain"]
 
 
 @pytest.mark.parametrize("launcher", [[], mpich(2)], ids=["alone", "ranks"])
@@ -124,7 +125,7 @@ def test_the_live_file_may_be_elsewhere(case, status):
     recorded = trace(build("posix/endings.c"), case, options=["--live-dir", "live"], status=status)
     assert written(recorded) == ["data"]
     assert not list(recorded.path.glob("*.live"))
-    assert bool(os.listdir("live")) == bool(status)
+    assert bool(contents("live")) == bool(status)
 
 
 def test_a_moved_tree_uses_its_own_tracer():
@@ -160,7 +161,8 @@ def test_a_signal_is_passed_on(number):
 def test_a_signal_arrives_once(send, prefix):
     with started(*prefix, build("posix/counted.c"), "signals") as child:
         children = Path(f"/proc/{child.pid}/task/{child.pid}/children")
-        while len(children.read_text().split()) < 2:
+        deadline = time.monotonic() + TIMEOUT_S
+        while len(children.read_text().split()) < 2 and time.monotonic() < deadline:
             os.sched_yield()
         send(child.pid, signal.SIGRTMIN)
         child.send_signal(signal.SIGRTMAX)

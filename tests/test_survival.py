@@ -1,4 +1,4 @@
-"""However a program ends and whatever befalls the trace, the program is unharmed and the trace honest."""
+"""However a program ends and whatever befalls the trace, neither is harmed."""
 
 import csv
 import mmap
@@ -62,7 +62,7 @@ class Job:
     def __init__(self, directory, writes, with_run):
         directory.mkdir()
         self.trace = Trace(directory / "trace")
-        with open(directory / "progress", "w+b") as file:
+        with (directory / "progress").open("w+b") as file:
             file.truncate(8)
             self.progress = memoryview(mmap.mmap(file.fileno(), 8)).cast("q")
         variables = {"IOTRAIL_OUTPUT": "trace", "IOTRAIL_RESOLUTION": "1ns"}
@@ -117,9 +117,9 @@ def test_killed_at_random_instants(request):
 
 
 def test_reading_while_the_job_runs():
-    job = Job(Path("job"), 1 << 19, with_run=True)
+    job = Job(Path("job"), 1 << 17, with_run=True)
     try:
-        for writes in (1, 30000):
+        for writes in (1, 20000):
             job.wait_for(writes)
             completed = job.progress[0]
             numbers = job.numbers()

@@ -4,6 +4,7 @@
 #include "tracer/libc.h"
 
 #include <dlfcn.h>
+#include <string.h>
 #include <time.h>
 
 #if defined(__x86_64__)

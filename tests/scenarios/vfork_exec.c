@@ -35,7 +35,7 @@ int main(int argc, char **argv)
 
     pid_t pid = vfork();
     if (pid == 0) {
-        dup2(theirs, mine);
+        dup2(theirs, mine); // NOLINT(clang-analyzer-unix.Vfork): real programs do this
         close(theirs);
         execl(argv[0], argv[0], number, (char *)NULL);
         _exit(127);

@@ -28,15 +28,15 @@ int wrap_chroot(const char *path)
     return REAL(chroot)(path);
 }
 
-#define CHANGES_USER(name, parameters, arguments) \
+#define CHANGES_USER(name, parameters, ...) \
     int wrap_##name parameters EXPORTED_AS(name); \
     int wrap_##name parameters \
     { \
         before_becoming(effective); \
-        return REAL(name) arguments; \
+        return REAL(name)(__VA_ARGS__); \
     }
 
-CHANGES_USER(setuid, (uid_t effective), (effective))
-CHANGES_USER(seteuid, (uid_t effective), (effective))
-CHANGES_USER(setreuid, (uid_t real, uid_t effective), (real, effective))
-CHANGES_USER(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
+CHANGES_USER(setuid, (uid_t effective), effective)
+CHANGES_USER(seteuid, (uid_t effective), effective)
+CHANGES_USER(setreuid, (uid_t real, uid_t effective), real, effective)
+CHANGES_USER(setresuid, (uid_t real, uid_t effective, uid_t saved), real, effective, saved)
