@@ -30,6 +30,12 @@ struct writer_stream {
     bool tid_is_noted;
     GHashTable *names; /* slot to the hash of what it holds */
     GHashTable *sites; /* to their numbers */
+    /* The last that was found in each table, as most calls repeat them. */
+    struct {
+        const struct writer_site *site;
+        void *name;
+        uint16_t site_number, slot;
+    } recent;
 };
 
 struct writer_stream *writer_stream(struct writer_process *process, int tid)
@@ -85,6 +91,7 @@ static void end_chunk(struct writer_stream *stream, unsigned flags)
     g_hash_table_remove_all(stream->names);
     g_hash_table_remove_all(stream->sites);
     stream->tid_is_noted = false;
+    memset(&stream->recent, 0, sizeof stream->recent);
 }
 
 static void take_encoder(struct writer_stream *stream)
@@ -190,7 +197,11 @@ static bool note_name(struct writer_stream *stream, const struct written_name *n
     *slot =
         (uint16_t)(first_slot + 1 + (name->slot ? name->slot - 1 : hash) % (SLOTS_PER_KIND - 1));
     void *content = GSIZE_TO_POINTER((hash + (uint64_t)name->file_system) | 1);
-    if (g_hash_table_lookup(stream->names, GUINT_TO_POINTER(*slot)) == content)
+    if (stream->recent.slot != *slot) {
+        stream->recent.slot = *slot;
+        stream->recent.name = g_hash_table_lookup(stream->names, GUINT_TO_POINTER(*slot));
+    }
+    if (stream->recent.name == content)
         return true;
 
     int64_t words[] = {name->file_system ? name->file_system : NO_VALUE,
@@ -198,14 +209,18 @@ static bool note_name(struct writer_stream *stream, const struct written_name *n
     struct record head = {NOTE_NAME, .file = *slot, .word_count = COUNT_OF(words), .blob_count = 1};
     if (!add_record(stream, head, words, &text))
         return false;
-    g_hash_table_insert(stream->names, GUINT_TO_POINTER(*slot), content);
+    g_hash_table_insert(stream->names, GUINT_TO_POINTER(*slot), stream->recent.name = content);
     return true;
 }
 
 static bool note_site(struct writer_stream *stream, const struct writer_site *site,
                       uint16_t *number)
 {
-    *number = (uint16_t)GPOINTER_TO_UINT(g_hash_table_lookup(stream->sites, site));
+    *number = site == stream->recent.site
+                  ? stream->recent.site_number
+                  : (uint16_t)GPOINTER_TO_UINT(g_hash_table_lookup(stream->sites, site));
+    stream->recent.site = *number ? site : NULL;
+    stream->recent.site_number = *number;
     if (*number)
         return true;
     if (FIRST_SITE + g_hash_table_size(stream->sites) == MAX_SITES)
@@ -267,7 +282,7 @@ void writer_end(struct writer_stream *stream, const struct written_call *call)
         return;
     }
     size_t offset = g_array_index(stream->open, struct open_call, stream->open->len - 1).offset;
-    g_array_set_size(stream->open, stream->open->len - 1);
+    stream->open->len--;
     struct record *record = (struct record *)(stream->batch + offset);
     record->end = tick_of(stream, call->end);
     record->state = (uint8_t)call->state;

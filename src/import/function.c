@@ -66,10 +66,15 @@ struct imported_function *imported_function_new(struct writer *writer, char *sig
     struct imported_function *function = g_new0(struct imported_function, 1);
     g_auto(GStrv) parts = g_strsplit(signature, "\t", 0);
     function->signature = signature;
-    function->site = writer_site(writer, signature, NULL, 0, NULL, 0);
     function->op = op_named(g_strdelimit(parts[PART_OP], ",", '\0'));
     for (int i = 0; i < MAX_FIELDS && parts[PART_FIELDS + i]; i++)
         add_field(function, parts[PART_FIELDS + i]);
+    function->blank = (struct written_call){
+        .site = writer_site(writer, signature, NULL, 0, NULL, 0),
+        .state = CALL_RETURNED,
+        .word_count = function->word_count,
+        .blob_count = function->blob_count,
+    };
     return function;
 }
 
@@ -123,15 +128,10 @@ int64_t parse_constants(const struct constant_group *group, struct span text)
 void imported_call_start(struct imported_call *call, const struct imported_function *function)
 {
     call->function = function;
-    call->written = (struct written_call){
-        .site = function->site,
-        .state = CALL_RETURNED,
-        .words = call->words,
-        .word_count = function->word_count,
-        .blobs = call->blobs,
-        .blob_count = function->blob_count,
-    };
-    for (unsigned i = 0; i < MAX_FIELDS; i++)
+    call->written = function->blank;
+    call->written.words = call->words;
+    call->written.blobs = call->blobs;
+    for (unsigned i = 0; i < function->word_count; i++)
         call->words[i] = NO_VALUE;
     for (unsigned i = 0; i < function->blob_count; i++)
         call->blobs[i] = (struct written_blob){BLOB_NULL, NULL, 0};

@@ -41,7 +41,7 @@ struct field {
 
 struct imported_function {
     char *signature;
-    const struct writer_site *site;
+    struct written_call blank;
     enum iotrail_op op;
     unsigned word_count, blob_count;
     struct field fields[MAX_FIELDS];

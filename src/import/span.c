@@ -2,7 +2,9 @@
 
 #include "base/list.h"
 
-bool take_number(struct span *span, int64_t *number)
+enum { SAMPLED_BYTES = 1 << 20 };
+
+bool take_any_number(struct span *span, int64_t *number)
 {
     struct span rest = *span;
     bool negative = take(&rest, "-");
@@ -23,8 +25,27 @@ bool take_number(struct span *span, int64_t *number)
     return true;
 }
 
+/* Most times are of the form 0.000123, whose eight bytes can be read at once. */
+static bool take_microseconds(struct span *span, int64_t *ns)
+{
+    uint64_t bytes;
+    if (span_length(*span) <= sizeof bytes || is_digit(span->at[sizeof bytes]))
+        return false;
+    memcpy(&bytes, span->at, sizeof bytes);
+    bytes = GUINT64_FROM_LE(bytes) ^ 0x3030303030302e30; /* "0.000000" */
+    if (bytes & 0xffff || (bytes | (bytes + 0x0606060606060606)) & 0xf0f0f0f0f0f0f0f0)
+        return false;
+    bytes = (bytes * 10 + (bytes >> 8)) & 0x00ff00ff00ff00ff;
+    bytes = (bytes * 100 + (bytes >> 16)) & 0x0000ffff0000ffff;
+    *ns = (int64_t)(uint32_t)(bytes * 10000 + (bytes >> 32)) * 1000;
+    span->at += sizeof bytes;
+    return true;
+}
+
 int take_seconds(struct span *span, int64_t *ns)
 {
+    if (take_microseconds(span, ns))
+        return 6;
     static const int64_t units[] = {1000000000, 100000000, 10000000, 1000000, 100000,
                                     10000,      1000,      100,      10,      1};
     /* Sums of a few such times cannot overflow. */
@@ -63,8 +84,8 @@ bool has_word(const char *words, const char *word)
 GBytes *plain_text(GBytes *content, bool is_ascii)
 {
     struct span text = span_of_file(content);
-    size_t length = span_length(text);
-    bool ends_with_returns = !memchr(text.at, '\n', length);
+    size_t length = MIN(span_length(text), SAMPLED_BYTES);
+    bool ends_with_returns = !memchr(text.at, '\n', span_length(text));
     if (!ends_with_returns && !memchr(text.at, '\033', length) &&
         !(is_ascii && memchr(text.at, '\xc2', length)))
         return g_bytes_ref(content);

@@ -38,7 +38,7 @@ static inline int span_peek(struct span span)
     return span.at < span.end ? (unsigned char)*span.at : 0;
 }
 
-static inline bool span_starts(struct span span, const char *text)
+ALWAYS_INLINE bool span_starts(struct span span, const char *text)
 {
     return span_length(span) >= strlen(text) && memcmp(span.at, text, strlen(text)) == 0;
 }
@@ -50,19 +50,23 @@ static inline bool span_is(struct span span, const char *text)
 
 static inline const char *span_find(struct span span, const char *text)
 {
-    return span.at < span.end ? memmem(span.at, span_length(span), text, strlen(text)) : NULL;
+    /* On a few bytes, memmem takes longer to prepare than this does to search. */
+    for (; span.at < span.end && (span.at = memchr(span.at, *text, span_length(span))); span.at++)
+        if (span_starts(span, text))
+            return span.at;
+    return NULL;
 }
 
 /* Each of these shortens the span if it finds what it is to take, and otherwise leaves it. */
 
-static inline bool take(struct span *span, const char *text)
+ALWAYS_INLINE bool take(struct span *span, const char *text)
 {
     bool found = span_starts(*span, text);
     span->at += found ? strlen(text) : 0;
     return found;
 }
 
-static inline bool take_last(struct span *span, const char *text)
+ALWAYS_INLINE bool take_last(struct span *span, const char *text)
 {
     size_t length = strlen(text);
     bool found = span_length(*span) >= length && memcmp(span->end - length, text, length) == 0;
@@ -80,8 +84,10 @@ static inline bool take_through(struct span *span, const char *text)
 
 static inline void take_blanks(struct span *span)
 {
-    while (span->at < span->end && (*span->at == ' ' || *span->at == '\t'))
-        span->at++;
+    const char *at = span->at;
+    while (at < span->end && (*at == ' ' || *at == '\t'))
+        at++;
+    span->at = at;
 }
 
 static inline bool is_digit(int c)
@@ -90,13 +96,13 @@ static inline bool is_digit(int c)
 }
 
 /* Returns how many there were. A number that is too large wraps around. */
-static inline size_t take_digits(struct span *span, int64_t *number)
+ALWAYS_INLINE size_t take_digits(struct span *span, int64_t *number)
 {
     const char *start = span->at;
     const char *at = start;
     int64_t value = 0;
-    for (; at < span->end && is_digit(*at); at++)
-        value = value * 10 + (*at - '0');
+    for (uint64_t digit; at < span->end && (digit = (uint8_t)*at - (uint64_t)'0') < 10; at++)
+        value = value * 10 + (int64_t)digit;
     span->at = at;
     *number = value;
     return (size_t)(at - start);
@@ -105,15 +111,23 @@ static inline size_t take_digits(struct span *span, int64_t *number)
 /* Letters, digits and underscores. */
 static inline struct span take_word(struct span *span)
 {
+    static const bool is_in_word[256] = {
+        ['0' ... '9'] = true, ['A' ... 'Z'] = true, ['_'] = true, ['a' ... 'z'] = true};
     struct span word = {span->at, span->at};
-    while (word.end < span->end && (g_ascii_isalnum(*word.end) || *word.end == '_'))
+    while (word.end < span->end && is_in_word[(uint8_t)*word.end])
         word.end++;
     span->at = word.end;
     return word;
 }
 
 /* As C writes it: signed, and decimal, octal or hexadecimal. */
-bool take_number(struct span *span, int64_t *number);
+bool take_any_number(struct span *span, int64_t *number);
+
+ALWAYS_INLINE bool take_number(struct span *span, int64_t *number)
+{
+    int first = span_peek(*span);
+    return first >= '1' && first <= '9' ? take_digits(span, number) : take_any_number(span, number);
+}
 
 /* Seconds with a fraction or without, as ns. Returns the count of decimals, or -1. */
 int take_seconds(struct span *span, int64_t *ns);

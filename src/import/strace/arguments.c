@@ -11,7 +11,7 @@ static char *annotated_path(struct span annotation)
     const char *device = take_last(&annotation, ">") ? span_find(annotation, "<") : NULL;
     if (device)
         annotation.end = device;
-    take_escaped(&annotation, false, path);
+    unescape(annotation, path);
     struct span name = span_of(path);
     take_last(&name, " (deleted)");
     return *path == '/' ? span_copy(name) : NULL;
@@ -122,6 +122,8 @@ static void parse_path(struct call *call, const struct field *field, struct span
     if (!*text && is_digit(span_peek(directory)))
         call->description = call_description(call, directory);
 
+    if (base.text && !*base.text)
+        base.text = NULL;
     if (base.text && *base.text != '/') {
         g_autofree char *joined = join_paths(base.text, text);
         g_strlcpy(text, joined, MAX_TEXT + 1);
@@ -183,7 +185,7 @@ static int64_t parse_word(struct call *call, enum argument_kind kind, const stru
     case ARGUMENT_CONSTANTS:
         return parse_constants(field->constants, argument);
     case ARGUMENT_STAT:
-        return number_in(member(argument, span_starts(argument, "{stx") ? "x_size=" : "st_size="));
+        return number_in(member(argument, "_size="));
     case ARGUMENT_STATUS:
         return wait_status_in(argument);
     case ARGUMENT_CHILD:
@@ -226,7 +228,9 @@ void call_parse_arguments(struct call *call)
         } else if (kind == ARGUMENT_LOCK) {
             parse_lock(call, field, argument);
         } else {
-            record->words[field->index] = parse_word(call, kind, field, argument);
+            record->words[field->index] = kind == ARGUMENT_NUMBER
+                                              ? number_in(argument)
+                                              : parse_word(call, kind, field, argument);
         }
         directory = kind == ARGUMENT_DIRECTORY ? argument : (struct span){0};
     }

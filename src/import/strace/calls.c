@@ -183,7 +183,7 @@ static const struct writer_site *site_in(const struct call *call, struct span fr
             return writer_site(call->thread->log->import->writer, call->record.function->signature,
                                name, (uint64_t)address, NULL, 0);
     }
-    return call->record.function->site;
+    return call->record.written.site;
 }
 
 static void write_call(struct call *call, struct imported_call *twin)

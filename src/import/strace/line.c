@@ -8,7 +8,7 @@ enum { MOST_PID_DIGITS = 9, LAST_ERRNO = 133, FIRST_REAL_TIME_SIGNAL = 32 };
 /* What comes before the call */
 
 /* -Y adds the command's name. */
-static bool take_pid(struct span *text, int *pid)
+ALWAYS_INLINE bool take_pid(struct span *text, int *pid)
 {
     struct span rest = *text;
     int64_t number;
@@ -23,7 +23,7 @@ static bool take_pid(struct span *text, int *pid)
     return true;
 }
 
-static void take_time(struct span *text, struct line *line)
+ALWAYS_INLINE void take_time(struct span *text, struct line *line)
 {
     const int64_t minute = 60000000000;
     struct span rest = *text;
@@ -34,7 +34,7 @@ static void take_time(struct span *text, struct line *line)
                        take_digits(&rest, &minutes) == 2 && take(&rest, ":")))
         return;
     line->decimals = take_seconds(&rest, &line->time);
-    if (line->decimals < 0)
+    if (unlikely(line->decimals < 0))
         return;
     line->clock = is_of_day ? CLOCK_OF_DAY : CLOCK_SECONDS;
     line->time += (hours * 60 + minutes) * minute;
@@ -44,11 +44,12 @@ static void take_time(struct span *text, struct line *line)
     *text = rest;
 }
 
-static void take_leader(struct span *text, struct line *line)
+ALWAYS_INLINE void take_leader(struct span *text, struct line *line)
 {
     take_blanks(text);
     line->is_bracketed = take(text, "[pid ");
-    take_blanks(text);
+    if (line->is_bracketed)
+        take_blanks(text);
     if (take_pid(text, &line->pid) && line->is_bracketed)
         take(text, "]");
     take_blanks(text);
@@ -178,6 +179,8 @@ static bool parse_result(struct span text, struct result *result)
     take_duration(&text, result);
     if (span_peek(text) == '<')
         result->annotation = take_annotation(&text);
+    if (likely(result->value >= 0))
+        return true;
     take_blanks(&text);
     if (span_starts(text, "ERESTART")) {
         result->is_interrupted = true;
@@ -265,9 +268,13 @@ bool split_arguments(struct span text, struct span arguments[MAX_ARGUMENTS])
     argument->at = text.at;
     int64_t depth = 0;
     for (const char *at = text.at; at < text.end;) {
+        /* Four at a time, as most are plain. */
+        while (text.end - at > 4 && !(kinds[(uint8_t)at[0]] | kinds[(uint8_t)at[1]] |
+                                      kinds[(uint8_t)at[2]] | kinds[(uint8_t)at[3]]))
+            at += 4;
+        while (text.end - at > 1 && kinds[(uint8_t)*at] == PLAIN)
+            at++;
         int kind = kinds[(uint8_t)*at++];
-        if (likely(kind == PLAIN))
-            continue;
         depth += (kind == OPENS) - (kind == CLOSES);
         if (kind == QUOTE && !(at = after_string(at, text.end)))
             return false;
@@ -307,40 +314,32 @@ static char take_escape(struct span *text)
     return (char)(letter ? "\n\t\r\v\f\a\b"[letter - letters] : first);
 }
 
-void take_escaped(struct span *text, bool is_quoted, char out[MAX_TEXT + 1])
+void unescape(struct span text, char out[MAX_TEXT + 1])
 {
-    struct span rest = *text;
-    size_t length = 0;
-    while (rest.at < rest.end) {
-        char next = *rest.at++;
-        if (next == '"' && is_quoted)
-            break;
-        if (next == '\\')
-            next = take_escape(&rest);
-        out[length] = next;
-        length += length < MAX_TEXT;
+    const char *last = out + MAX_TEXT;
+    while (span_length(text) && out < last) {
+        struct span plain = span_head(text, (size_t)(last - out));
+        const char *escape = span_find(plain, "\\");
+        text.at = escape ? escape + 1 : plain.end;
+        out = mempcpy(out, plain.at, (size_t)((escape ? escape : plain.end) - plain.at));
+        if (escape)
+            *out++ = take_escape(&text);
     }
-    out[length] = '\0';
-    *text = rest;
+    *out = '\0';
 }
 
 bool take_string(struct span *text, char out[MAX_TEXT + 1])
 {
     *out = '\0';
-    if (!take(text, "\"") || !after_string(text->at, text->end))
+    const char *after = take(text, "\"") ? after_string(text->at, text->end) : NULL;
+    if (!after)
         return false;
-    take_escaped(text, true, out);
+    unescape((struct span){text->at, after - 1}, out);
+    text->at = after;
     return !take(text, "...");
 }
 
 struct span member(struct span structure, const char *key)
 {
     return take_through(&structure, key) ? structure : (struct span){structure.end, structure.end};
-}
-
-int64_t number_in(struct span text)
-{
-    int64_t number;
-    take(&text, "[");
-    return take_number(&text, &number) ? number : NO_VALUE;
 }

@@ -86,7 +86,7 @@ static struct thread *thread_of_line(struct source *source, struct log *log)
     struct thread *thread = thread_numbered(log, tid);
     /* With -qq, nothing says that a thread is gone before its number comes back. */
     if (likely(thread && !(thread->has_exited && source->line.kind == LINE_CALL)))
-        return thread;
+        return log->recent = thread;
     struct thread *parent = parent_of(source, log, tid);
     if (!parent || parent == thread)
         return thread_appear(log, tid);

@@ -84,7 +84,7 @@ char *first_directory_in(struct span text)
         found.at--;
         struct span line = take_line(&found);
         struct span annotation = take_annotation(&line);
-        take_escaped(&annotation, false, path);
+        unescape(annotation, path);
     } else if (found = member(text, "getcwd("), !take_string(&found, path)) {
         return NULL;
     }

@@ -186,6 +186,7 @@ void thread_free(struct thread *thread)
 {
     thread_forget_unfinished(thread);
     g_clear_pointer(&thread->stream, writer_close_stream);
+    thread->log->recent = NULL;
     g_queue_unlink(&thread->log->by_age, &thread->age_link);
     g_hash_table_remove(thread->log->threads, GINT_TO_POINTER(thread->tid));
     thread->process->end = MAX(thread->process->end, thread->reached);

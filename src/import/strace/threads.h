@@ -15,7 +15,8 @@ struct log {
     bool follows_children;
     bool is_unordered; /* the order between threads is not known */
 
-    GHashTable *threads; /* by tid */
+    GHashTable *threads;   /* by tid */
+    struct thread *recent; /* whose line came last, or NULL */
     GQueue by_age;
     GQueue forking;    /* threads with an unfinished fork */
     GPtrArray *forked; /* tids that forks have returned, if anyone is to take them */
@@ -68,6 +69,8 @@ struct thread {
 
 static inline struct thread *thread_numbered(const struct log *log, int tid)
 {
+    if (log->recent && log->recent->tid == tid)
+        return log->recent;
     return g_hash_table_lookup(log->threads, GINT_TO_POINTER(tid));
 }
 
