@@ -87,7 +87,8 @@ def test_clone_shares_descriptors_only_if_asked(flags, path):
 
 def test_a_child_that_speaks_first_is_given_to_the_right_parent():
     made = imported_text(
-        f'1 {OPEN}2 open("/d/b", O_RDWR) = 3\n1 vfork( <unfinished ...>\n2 vfork( <unfinished ...>\n'
+        f'1 {OPEN}2 open("/d/b", O_RDWR) = 3\n'
+        "1 vfork( <unfinished ...>\n2 vfork( <unfinished ...>\n"
         '4 write(3, "a", 1) = 1\n3 write(3, "ab", 2) = 2\n'
         "1 <... vfork resumed>) = 3\n2 <... vfork resumed> ) = 4\n"
     )

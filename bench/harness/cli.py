@@ -41,7 +41,14 @@ def main() -> int:
     try:
         with workspace(options.scratch) as space:
             workloads = Workloads(space, options.ior, options.scale)
-            bench = Bench(space, workloads, tools, options.rounds, not options.no_check)
+            bench = Bench(
+                space,
+                workloads,
+                tools,
+                options.rounds,
+                not options.no_check,
+                options.strace_analyzer,
+            )
             _report(bench, plan)
     except (BenchError, OSError) as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
@@ -70,6 +77,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("where the programs are").add_argument
     for option in [*_TOOLS, "ior"]:
         add(f"--{option}", metavar="PREFIX", type=_directory, help="holds its bin/ and lib/")
+    add("--strace-analyzer", metavar="DIR", type=_directory, help="holds strace_io_stats.py")
 
     add = parser.add_argument_group("what to measure (comma-separated; default: all)").add_argument
     choices: dict[str, Collection[str]] = {

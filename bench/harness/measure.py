@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import median
 
 from .process import BenchError, Command, run
@@ -49,6 +50,7 @@ class Bench:
     tools: Sequence[Tool]
     rounds: int | None
     check: bool
+    strace_analyzer: Path | None = None
     failures: list[Failure] = field(default_factory=list)
 
     def compare(

@@ -28,8 +28,10 @@ static const char *const role_names[ROLE_COUNT + 1] = {
 char *native_signature(const char *native, const char *op, const char *name)
 {
     for (int function = 0; function < FUNCTION_COUNT; function++) {
+        if (strcmp(function_symbol(function), native) != 0)
+            continue;
         const char *signature = function_signature(function);
-        if (!*signature || strcmp(function_symbol(function), native) != 0)
+        if (!*signature)
             continue;
         g_auto(GStrv) parts = g_strsplit(signature, "\t", PART_OP + 1);
         bool is_twin = strstr(parts[PART_OP], ",twin");

@@ -1,7 +1,5 @@
 #include "import/span.h"
 
-#include "base/list.h"
-
 enum { SAMPLED_BYTES = 1 << 20 };
 
 bool take_any_number(struct span *span, int64_t *number)
@@ -73,10 +71,10 @@ struct span span_of_file(GBytes *content)
 
 bool has_word(const char *words, const char *word)
 {
-    const char *item;
-    size_t length;
-    while (list_next(&words, ' ', &item, &length))
-        if (span_is((struct span){item, item + length}, word))
+    size_t length = strlen(word);
+    for (const char *at = words; length && (at = strstr(at, word)); at++)
+        if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' ') &&
+            !strchr(word, ' '))
             return true;
     return false;
 }

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from ..markdown import Table
 from ..measure import Bench
-from . import applications, cpu, layers, memory, size
+from . import applications, cpu, importing, layers, memory, size
 
 
 class Suite(Protocol):
@@ -22,4 +22,5 @@ SUITES: Mapping[str, Suite] = {
     "memory": memory,
     "layers": layers,
     "applications": applications,
+    "import": importing,
 }

@@ -95,14 +95,8 @@ static struct written_name name_of_directory(struct call *call, struct span argu
     rest.at = span_find(rest, "<");
     struct span annotation = rest.at ? take_annotation(&rest) : span_of("");
     if (span_length(annotation) && !(directory->path && span_is(annotation, directory->path))) {
-        char *path = annotated_path(annotation);
-        if (g_strcmp0(path, directory->path) != 0) {
-            /* The call's other name may point to the old one. */
-            g_free(call->owned[1]);
-            call->owned[1] = directory->path;
-            directory->path = g_steal_pointer(&path);
-        }
-        g_free(path);
+        g_free(directory->path);
+        directory->path = annotated_path(annotation);
     }
     return (struct written_name){.text = thread_directory(call->thread), .slot = 1};
 }
@@ -131,7 +125,7 @@ static void parse_path(struct call *call, const struct field *field, struct span
     }
     /* A later argument may replace the directory that this one is relative to. */
     if (base.text && !is_new && record->function->roles[ROLE_NEW_PATH])
-        base.text = call->owned[0] = g_strdup(base.text);
+        base.text = call->first_directory = g_strdup(base.text);
     *(is_new ? &record->written.object : &record->written.file) = base;
     if (is_there)
         set_text(record, field, text);

@@ -11,7 +11,7 @@ struct call {
     struct result result;
     struct description *description; /* that the call is on, or NULL */
     const char *path;                /* its argument, relative to the record's file, or NULL */
-    char *owned[2];                  /* what the record points to */
+    char *first_directory;           /* a copy, for a call with two names */
     struct description *opened;
     bool opened_closes_on_exec;
     struct imported_call record;

@@ -259,8 +259,7 @@ static void record(struct call *call, int64_t start, struct span frames)
         call_follow(call);
     thread->process->is_new = false;
     thread->log->calls++;
-    g_free(call->owned[0]);
-    g_free(call->owned[1]);
+    g_free(call->first_directory);
 }
 
 /* The rest of a call is large, and is set before it is read. */
@@ -272,7 +271,7 @@ static void start_call(struct call *call, struct thread *thread, const struct sy
     call->text = arguments;
     call->result = *result;
     call->description = NULL;
-    call->path = call->owned[0] = call->owned[1] = NULL;
+    call->path = call->first_directory = NULL;
 }
 
 void call_whole(struct thread *thread, const struct syscall *syscall, struct span arguments,

@@ -130,7 +130,8 @@ void parse_line(struct span text, struct line *line)
     bool is_resumed = take(&text, "<... ");
     line->name = take_word(&text);
     int first = span_peek(line->name);
-    if (span_length(line->name) && (g_ascii_islower(first) || first == '_') &&
+    if (span_length(line->name) &&
+        (g_ascii_islower(first) || first == '_' || span_starts(line->name, "SYS_")) &&
         (is_resumed ? take(&text, " resumed>") : take(&text, "(")))
         line->kind = is_resumed ? LINE_RESUMED : LINE_CALL;
     else if (take(&text, "+++ "))

@@ -105,7 +105,7 @@ void read_sources(struct log *log, struct source *const *sources, size_t count,
     g_autoptr(GHashTable) unborn = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) by_start = g_ptr_array_new();
     g_autoptr(GSequence) ready = g_sequence_new(NULL);
-    g_autoptr(GPtrArray) forked = log->forked = g_ptr_array_new();
+    log->forked = g_ptr_array_new();
     struct merge merge = {log, unborn, by_start, 0, ready, G_QUEUE_INIT, 0};
     for (size_t i = 0; i < count; i++) {
         if (source_advance(sources[i])) {
@@ -117,5 +117,5 @@ void read_sources(struct log *log, struct source *const *sources, size_t count,
     bool may_wait;
     for (struct source *source; (source = choose(&merge, &may_wait));)
         step(&merge, source, strays, may_wait);
-    log->forked = NULL;
+    g_clear_pointer(&log->forked, g_ptr_array_unref);
 }

@@ -1,15 +1,17 @@
 /* What can be told of a log by looking ahead. */
 #include "import/strace/source.h"
 
-enum { SURVEYED_CALLS = 200, SURVEYED_BYTES = 1 << 20, SURVEYED_PIDS = 64 };
+enum { SURVEYED_CALLS = 200, SURVEYED_BYTES = 1 << 20, SURVEYED_PIDS = 64, CONVINCING_RISES = 8 };
 
 struct flavour flavour_of(struct span text)
 {
-    /* -r counts from the line before, and -ttt from 1970. */
+    /* -r counts from the line before, and -ttt from 1970, where some machines' clocks start. */
     const int64_t longest_first_step = 1000000000000;
     struct flavour flavour = {.first_time = NO_VALUE};
     uint64_t with_pid = 0;
     uint64_t with_time = 0;
+    uint64_t rises = 0;
+    int64_t last_time = 0;
     while (span_length(text) && flavour.calls < SURVEYED_CALLS) {
         struct line line;
         struct result result = {.duration = NO_VALUE};
@@ -21,6 +23,8 @@ struct flavour flavour_of(struct span text)
         flavour.calls++;
         with_pid += line.pid && !line.is_bracketed;
         with_time += line.clock != CLOCK_NONE;
+        rises += line.time > last_time;
+        last_time = line.time;
         if (line.clock && !flavour.clock) {
             flavour.clock = line.clock;
             flavour.decimals = line.decimals;
@@ -32,7 +36,9 @@ struct flavour flavour_of(struct span text)
     flavour.has_pids = 2 * with_pid > flavour.calls;
     if (2 * with_time <= flavour.calls)
         flavour.clock = CLOCK_NONE;
-    flavour.is_relative = flavour.clock == CLOCK_SECONDS && flavour.first_time < longest_first_step;
+    flavour.is_relative = flavour.clock == CLOCK_SECONDS &&
+                          flavour.first_time < longest_first_step &&
+                          (rises < flavour.calls || rises < CONVINCING_RISES);
     return flavour;
 }
 
