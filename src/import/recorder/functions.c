@@ -1,5 +1,7 @@
 #include "import/recorder/functions.h"
 
+enum { MAX_NAME = 1024 };
+
 #define PATH "path:text@path"
 #define MOVES "; :int@offset :int@bytes@request"
 #define MPI_FILE "file_id:int@file_id"
@@ -111,14 +113,14 @@ static GString *signature_head(const char *name, bool is_users)
     size_t layer = 0;
     while (!g_str_has_prefix(name, layers[layer][0]))
         layer++;
-    g_string_printf(head, "%s\t%.200s\tother", is_users ? "user" : layers[layer][1], name);
+    g_autofree char *shown = g_strdelimit(g_strndup(name, MAX_NAME), "\t", ' ');
+    g_string_printf(head, "%s\t%s\tother", is_users ? "user" : layers[layer][1], shown);
     return head;
 }
 
-struct recorder_function *recorder_function_new(struct writer *writer, const char *given,
+struct recorder_function *recorder_function_new(struct writer *writer, const char *name,
                                                 bool is_users)
 {
-    g_autofree char *name = g_strdelimit(g_strdup(given), "\t", ' ');
     const struct row *row = rows;
     while (row < rows + COUNT_OF(rows) && (is_users || !has_word(row->names, name)))
         row++;
@@ -145,7 +147,7 @@ struct recorder_function *recorder_function_new(struct writer *writer, const cha
         function->arguments[i].field = strchr(fields[i], ':') ? next++ : NULL;
         function->arguments[i].use = use_of(g_strdelimit(fields[i], ":", '\0'));
     }
-    if (fields[i] && strcmp(fields[i + 1], ":int@comm") == 0) {
+    if (fields[i] && g_strcmp0(fields[i + 1], ":int@comm") == 0) {
         function->comm = next;
         function->comm_size = next + 1;
     }
