@@ -157,6 +157,8 @@ def test_only_a_call_that_never_returned_stays_open():
     made = imported_text(f"1 {OPEN}{lock}{lock}1 +++ killed by SIGTERM +++\n")
     assert fields(made.select(op="lock"), "errno") == [(4,), (None,)]
     assert made.command("dump").stdout.count("<not returned>") == 1
+    assert "flock" in made.command("status").stdout
+    assert "waited" not in made.command("status").stdout
 
 
 @pytest.mark.parametrize(
@@ -164,6 +166,7 @@ def test_only_a_call_that_never_returned_stays_open():
     [
         ("23:59:59.999999", "00:00:00.000001", 2000),
         ("     0.000000", "     1.500000", 1500000000),
+        ("86400.000001", "86400.000002", 1000),
         ("1700000000.000000001", "1700000000.000000004", 3),
     ],
 )

@@ -129,6 +129,8 @@ struct open_level open_state_level(const struct open_state *state, int outwards)
             file_label_add(&level.path, call->path->text);
         level.shortest_ns = MIN(level.shortest_ns, waited_ns(call));
         level.longest_ns = MAX(level.longest_ns, waited_ns(call));
+        if (call->process->lacks_starts)
+            level.shortest_ns = level.longest_ns = IOTRAIL_NONE;
     }
     return level;
 }

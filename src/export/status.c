@@ -102,6 +102,8 @@ static void put_call(struct output *output, const struct table *table, size_t ro
         put_sentence(output, has(table, row, "offset") ? ", at offset {offset}\n" : "\n", table,
                      row);
     }
+    if (!has(table, row, "seconds"))
+        return;
     put_spaces(output, indent + 4);
     put_string(output, table_number(table, row, "at_least") ? "waited at least " : "waiting for ");
     if (table_number(table, row, "shortest") < 0.99 * table_number(table, row, "seconds"))

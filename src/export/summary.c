@@ -174,10 +174,12 @@ static void put_open_calls(struct output *output, const struct table *open)
         struct output line = {0};
         if (!put_ranks(&line, table_text(open, row, "ranks")))
             put_sentence(&line, "{threads thread}", open, row);
-        put_sentence(&line,
-                     table_number(open, row, "at_least") ? " for at least {seconds} in {calls}"
-                                                         : " for {seconds} in {calls}",
-                     open, row);
+        if (table_number(open, row, "seconds") >= 0)
+            put_sentence(&line,
+                         table_number(open, row, "at_least") ? " for at least {seconds}"
+                                                             : " for {seconds}",
+                         open, row);
+        put_sentence(&line, " in {calls}", open, row);
         put_path(&line, " on ", table_text(open, row, "path"));
         put_line(output, &label, &line);
     }
