@@ -223,8 +223,8 @@ static void record(struct call *call, int64_t start, struct span frames)
 {
     struct thread *thread = call->thread;
     const struct syscall *plain = call->syscall;
-    if (plain->argument_count || plain->effect == EFFECT_GETCWD)
-        split_arguments(call->text, call->arguments);
+    bool needs_arguments = plain->argument_count || plain->effect == EFFECT_GETCWD;
+    split_arguments(needs_arguments ? call->text : span_head(call->text, 0), call->arguments);
     enum variant variant = choose_variant(call);
     if (plain->variants[variant])
         call->syscall = plain->variants[variant];
