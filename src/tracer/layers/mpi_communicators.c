@@ -21,22 +21,26 @@ static uint64_t mix(uint64_t hash, uint64_t number)
     return hash ^ hash >> 29;
 }
 
-static bool get_world_group(uintptr_t *group)
+/* 0 if there is none. The caller frees it. */
+static uintptr_t world_group(void)
 {
+    uintptr_t group = 0;
     if (has_world)
-        return ASK(Comm_group, mpi.abi.world, AT(*group));
-    return latest_session &&
-           ASK(Group_from_session_pset, latest_session, AT("mpi://WORLD"), AT(*group));
+        return ASK(Comm_group, mpi.abi.world, AT(group)) ? group : 0;
+    if (latest_session &&
+        ASK(Group_from_session_pset, latest_session, AT("mpi://WORLD"), AT(group)))
+        return group;
+    return 0;
 }
 
 /* The world ranks of the first `count` members of a group, in memory that the caller frees. */
 static int *translate(uintptr_t communicator, bool remote, int count)
 {
-    uintptr_t group = 0, world = 0;
+    uintptr_t group = 0, world = world_group();
     int *ranks = tracer_allocate(2 * sizeof(int) * (size_t)count);
     for (int i = 0; ranks && i < count; i++)
         ranks[count + i] = i;
-    bool is_done = ranks && get_world_group(&world) &&
+    bool is_done = ranks && world &&
                    (remote ? ASK(Comm_remote_group, communicator, AT(group))
                            : ASK(Comm_group, communicator, AT(group))) &&
                    ASK(Group_translate_ranks, group, count, AT(ranks[count]), world, AT(*ranks));
@@ -236,9 +240,9 @@ void world_ended(void)
 void session_started(uintptr_t session)
 {
     latest_session = session;
-    uintptr_t world = 0;
+    uintptr_t world = world_group();
     int rank, size;
-    if (get_world_group(&world)) {
+    if (world) {
         if (ASK(Group_rank, world, AT(rank)) && ASK(Group_size, world, AT(size)))
             process_set_rank(rank, size);
         ASK(Group_free, AT(world));

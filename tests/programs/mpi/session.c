@@ -1,6 +1,7 @@
 /* Never calls MPI_Init, so that a question about MPI_COMM_WORLD would end the job. */
 #include "checked.h"
 
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
 int main(void)
 {
     MPI_Session session;
@@ -16,3 +17,4 @@ int main(void)
     OK(MPI_Session_finalize(&session));
     return 0;
 }
+#endif
