@@ -2,22 +2,26 @@
 #include "export/exporter.h"
 #include "format/unfinished.h"
 
-#define FORMATS "perfetto|otf2|parquet"
+#define FORMATS "perfetto|ctf|otf2|parquet"
 
 static const struct exporter *const exporters[] = {
     &perfetto_exporter,
+    &ctf_exporter,
     &otf2_exporter,
     &parquet_exporter,
 };
 
 static struct {
     char *format, *output;
-} given;
+    int streams;
+} given = {.streams = INT_MIN};
 
 static const GOptionEntry options[] = {
     {"to", 0, 0, G_OPTION_ARG_FILENAME, &given.format, "The format", FORMATS},
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &given.output,
      "The file to write for Perfetto, and otherwise the directory to create", "OUT"},
+    {"streams", 0, 0, G_OPTION_ARG_INT, &given.streams,
+     "For CTF, the most stream files to write; by default 32", "N"},
     G_OPTION_ENTRY_NULL,
 };
 
@@ -37,7 +41,11 @@ static bool check(void)
         complain("no format was chosen; add --to " FORMATS);
     else if (!given.output)
         complain("no output was named; add -o OUT");
-    return chosen() && given.output;
+    else if (given.streams != INT_MIN && (given.streams < 1 || chosen() != &ctf_exporter))
+        complain("--streams is for --to ctf, and must be 1 or more");
+    else
+        return true;
+    return false;
 }
 
 static int write_export(struct reading *reading)
@@ -50,6 +58,7 @@ static int write_export(struct reading *reading)
             .trace = reading->traces[0],
             .filter = &reading->filter,
             .path = output->path,
+            .max_streams = (unsigned)MAX(given.streams, 0),
         });
         error = unfinished_end(output, failure);
     }

@@ -1,16 +1,26 @@
 #include "export/arguments.h"
 
 #include "calls/constants.h"
+#include "model/labels.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-enum style { STYLE_DECIMAL, STYLE_HEX, STYLE_OCTAL, STYLE_BOOL, STYLE_REAL, STYLE_CONSTANTS };
+enum style {
+    STYLE_DECIMAL,
+    STYLE_HEX,
+    STYLE_OCTAL,
+    STYLE_BOOL,
+    STYLE_REAL,
+    STYLE_UNSIGNED,
+    STYLE_CONSTANTS
+};
 
 struct shown {
     enum style style;
     const struct constant_group *constants;
-    char *label; /* with its punctuation; NULL if this is no argument */
+    GArray *labels; /* or NULL */
+    char *label;    /* with its punctuation; NULL if this is no argument */
     size_t label_length;
 };
 
@@ -22,6 +32,7 @@ struct argument_printer {
 static void clear_shown(void *shown)
 {
     g_free(((struct shown *)shown)->label);
+    g_clear_pointer(&((struct shown *)shown)->labels, g_array_unref);
 }
 
 static void free_function(void *parameters)
@@ -46,8 +57,8 @@ void argument_printer_free(struct argument_printer *printer)
 /* A type that this version does not know is shown as a number. */
 static struct shown describe(const struct iotrail_parameter *parameter, enum notation notation)
 {
-    static const char *const styles[] = {"int", "hex", "octal", "bool", "real"};
-    g_autofree char *type = g_strndup(parameter->type, strcspn(parameter->type, "["));
+    static const char *const styles[] = {"int", "hex", "octal", "bool", "real", "uint"};
+    g_autofree char *type = g_strndup(parameter->type, strcspn(parameter->type, "{["));
     struct shown shown = {0};
     for (size_t style = 0; style < COUNT_OF(styles); style++)
         if (strcmp(type, styles[style]) == 0)
@@ -56,6 +67,7 @@ static struct shown describe(const struct iotrail_parameter *parameter, enum not
         if (strcmp(type, group->type) == 0)
             shown = (struct shown){.style = STYLE_CONSTANTS, .constants = group};
 
+    shown.labels = labels_of(parameter->type);
     if (*parameter->name) {
         struct output label = {0};
         (notation == NOTATION_JSON ? put_json_string : put_printable)(&label, parameter->name,
@@ -129,6 +141,8 @@ static void put_word(struct output *output, const struct shown *shown, enum nota
     const char *name = NULL;
     if (word == IOTRAIL_NONE) {
         put_string(output, "null");
+    } else if (shown->labels && (name = label_for(shown->labels, word))) {
+        (notation == NOTATION_JSON ? put_json_string : put_printable)(output, name, strlen(name));
     } else if (shown->style == STYLE_HEX && notation == NOTATION_TEXT) {
         put_format(output, "%#" PRIx64, word);
     } else if (shown->style == STYLE_OCTAL) {
@@ -145,6 +159,8 @@ static void put_word(struct output *output, const struct shown *shown, enum nota
         else
             put_flags(output, shown->constants, word);
         put_string(output, quote);
+    } else if (word < 0 && (shown->style == STYLE_UNSIGNED || shown->style == STYLE_HEX)) {
+        put_format(output, "%" PRIu64, word);
     } else {
         put_number(output, word);
     }
@@ -153,7 +169,7 @@ static void put_word(struct output *output, const struct shown *shown, enum nota
 static void put_value(struct output *output, const struct shown *shown, enum notation notation,
                       const struct iotrail_value *value)
 {
-    if (value->kind == IOTRAIL_NUMBER && shown->style == STYLE_DECIMAL) {
+    if (value->kind == IOTRAIL_NUMBER && shown->style == STYLE_DECIMAL && !shown->labels) {
         put_number(output, value->number);
     } else if (value->kind == IOTRAIL_TEXT && notation == NOTATION_JSON) {
         put_json_string(output, value->text, value->length);
@@ -172,6 +188,13 @@ static void put_value(struct output *output, const struct shown *shown, enum not
     } else {
         put_word(output, shown, notation, value->number);
     }
+}
+
+bool argument_is_named(struct argument_printer *printer, const struct iotrail_function *function,
+                       int parameter)
+{
+    enum style style = shown_for(printer, function)[parameter].style;
+    return style > STYLE_UNSIGNED;
 }
 
 void put_argument(struct output *output, struct argument_printer *printer,

@@ -17,6 +17,10 @@ void argument_printer_free(struct argument_printer *printer);
 void put_arguments(struct output *output, struct argument_printer *printer,
                    const struct iotrail_event *event);
 
+/* Whether it is one of a group of constants or flags. */
+bool argument_is_named(struct argument_printer *printer, const struct iotrail_function *function,
+                       int parameter);
+
 /* One value; parameter 0 is the result. */
 void put_argument(struct output *output, struct argument_printer *printer,
                   const struct iotrail_event *event, int parameter);

@@ -17,4 +17,4 @@ struct exporter {
     char *(*write)(const struct export_job *job);
 };
 
-extern const struct exporter perfetto_exporter, otf2_exporter, parquet_exporter;
+extern const struct exporter perfetto_exporter, ctf_exporter, otf2_exporter, parquet_exporter;

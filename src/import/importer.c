@@ -8,15 +8,13 @@
 /* Smaller files are read, because a process may have only so many mappings. */
 enum { LEAST_MAPPED_BYTES = 64 << 10 };
 
+extern const struct importer ctf_importer;
 extern const struct importer darshan_importer;
 extern const struct importer recorder_importer;
 extern const struct importer strace_importer;
 
 const struct importer *const importers[] = {
-    &recorder_importer,
-    &darshan_importer,
-    &strace_importer,
-    NULL,
+    &recorder_importer, &ctf_importer, &darshan_importer, &strace_importer, NULL,
 };
 
 void import_note(struct import *import, const char *format, ...)

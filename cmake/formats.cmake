@@ -7,3 +7,9 @@ endif()
 
 # DuckDB, which writes Parquet, is loaded when it is needed.
 target_link_libraries(tools PRIVATE ${CMAKE_DL_LIBS})
+
+pkg_check_modules(BABELTRACE IMPORTED_TARGET babeltrace2)
+if(BABELTRACE_FOUND)
+    target_compile_definitions(tools PRIVATE HAVE_BABELTRACE)
+    target_link_libraries(tools PRIVATE PkgConfig::BABELTRACE)
+endif()

@@ -1,0 +1,206 @@
+#ifdef HAVE_BABELTRACE
+
+#include "import/ctf/streams.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <unistd.h>
+
+struct reading {
+    struct import *import;
+    const char *directory;
+    const struct stream_visitor *visitor;
+    void *context;
+    const bt_component_class_source *source_class;
+    uint64_t port_count;
+    char *cause; /* of the latest failure */
+};
+
+/* The first cause is the one nearest to the bytes. */
+static void take_cause(struct reading *reading)
+{
+    const bt_error *error = bt_current_thread_take_error();
+    const char *message = "unknown error";
+    if (error && bt_error_get_cause_count(error))
+        message = bt_error_cause_get_message(bt_error_borrow_cause_by_index(error, 0));
+    g_free(reading->cause);
+    reading->cause = g_strndup(message, strcspn(message, ":\n"));
+    if (error)
+        bt_error_release(error);
+}
+
+static void read_port(struct reading *reading, bt_self_component_sink *sink, uint64_t index)
+{
+    bt_message_iterator *iterator = NULL;
+    bt_message_iterator_create_from_sink_component(
+        sink, bt_self_component_sink_borrow_input_port_by_index(sink, index), &iterator);
+    g_autofree char *name = NULL;
+    bt_message_iterator_next_status status = BT_MESSAGE_ITERATOR_NEXT_STATUS_ERROR;
+    bt_message_array_const messages;
+    uint64_t count;
+    while (iterator && (status = bt_message_iterator_next(iterator, &messages, &count)) ==
+                           BT_MESSAGE_ITERATOR_NEXT_STATUS_OK) {
+        if (!name && bt_message_get_type(messages[0]) == BT_MESSAGE_TYPE_STREAM_BEGINNING) {
+            const char *path =
+                bt_stream_get_name(bt_message_stream_beginning_borrow_stream_const(messages[0]));
+            name = g_path_get_basename(path ? path : "");
+        }
+        for (uint64_t i = 0; i < count; i++) {
+            reading->visitor->message(reading->context, messages[i]);
+            bt_message_put_ref(messages[i]);
+        }
+    }
+    if (status != BT_MESSAGE_ITERATOR_NEXT_STATUS_END) {
+        take_cause(reading);
+        import_note(reading->import, "left out the damaged end of %s in %s: %s",
+                    name ? name : "a stream", reading->directory, reading->cause);
+    }
+    bt_message_iterator_put_ref(iterator);
+    reading->visitor->end_stream(reading->context);
+}
+
+static bt_component_class_sink_consume_method_status consume(bt_self_component_sink *sink)
+{
+    struct reading *reading =
+        bt_self_component_get_data(bt_self_component_sink_as_self_component(sink));
+    for (uint64_t i = 0; i < reading->port_count; i++)
+        read_port(reading, sink, i);
+    return BT_COMPONENT_CLASS_SINK_CONSUME_METHOD_STATUS_END;
+}
+
+static bt_component_class_initialize_method_status
+add_ports(bt_self_component_sink *sink, bt_self_component_sink_configuration *configuration,
+          const bt_value *parameters, void *data)
+{
+    (void)configuration, (void)parameters;
+    const struct reading *reading = data;
+    bt_self_component_set_data(bt_self_component_sink_as_self_component(sink), data);
+    for (uint64_t i = 0; i < reading->port_count; i++) {
+        g_autofree char *name = g_strdup_printf("%" G_GUINT64_FORMAT, i);
+        bt_self_component_sink_add_input_port(sink, name, NULL, NULL);
+    }
+    return BT_COMPONENT_CLASS_INITIALIZE_METHOD_STATUS_OK;
+}
+
+static bool drain(struct reading *reading, bt_graph *graph, const bt_component_source *source)
+{
+    reading->port_count = bt_component_source_get_output_port_count(source);
+    bt_component_class_sink *class = bt_component_class_sink_create("iotrail", consume);
+    bt_component_class_sink_set_initialize_method(class, add_ports);
+    const bt_component_sink *sink;
+    bool is_sound = !bt_graph_add_sink_component_with_initialize_method_data(
+        graph, class, "sink", NULL, reading, BT_LOGGING_LEVEL_NONE, &sink);
+    bt_component_class_sink_put_ref(class);
+    for (uint64_t i = 0; is_sound && i < reading->port_count; i++)
+        is_sound = !bt_graph_connect_ports(
+            graph, bt_component_source_borrow_output_port_by_index_const(source, i),
+            bt_component_sink_borrow_input_port_by_index_const(sink, i), NULL);
+    return is_sound && bt_graph_run(graph) == BT_GRAPH_RUN_STATUS_OK;
+}
+
+/* False, with nothing visited, if the library refuses any file there. */
+static bool read_directory(struct reading *reading, const char *directory)
+{
+    bt_graph *graph = bt_graph_create(0);
+    bt_value *parameters = bt_value_map_create();
+    bt_value *inputs;
+    bt_value_map_insert_empty_array_entry(parameters, "inputs", &inputs);
+    bt_value_array_append_string_element(inputs, directory);
+    const bt_component_source *source;
+    bool is_read = !bt_graph_add_source_component(graph, reading->source_class, "source",
+                                                  parameters, BT_LOGGING_LEVEL_NONE, &source) &&
+                   drain(reading, graph, source);
+    if (!is_read)
+        take_cause(reading);
+    bt_value_put_ref(parameters);
+    bt_graph_put_ref(graph);
+    return is_read;
+}
+
+/* Shows the library only the metadata and these files, through a directory of links. */
+static bool read_files(struct reading *reading, char **names, size_t count)
+{
+    g_autofree char *view = g_dir_make_tmp("iotrail-XXXXXX", NULL);
+    g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
+    bool is_linked = view != NULL;
+    for (size_t i = 0; is_linked && i <= count; i++) {
+        const char *name = i < count ? names[i] : "metadata";
+        g_autofree char *target = g_build_filename(reading->directory, name, NULL);
+        g_ptr_array_add(links, g_build_filename(view, name, NULL));
+        is_linked = symlink(target, links->pdata[i]) == 0;
+    }
+    if (!is_linked)
+        import_fail(reading->import, "cannot write to %s: %s; set TMPDIR", g_get_tmp_dir(),
+                    g_strerror(errno));
+    bool is_read = is_linked && read_directory(reading, view);
+    for (guint i = 0; i < links->len; i++)
+        g_unlink(links->pdata[i]);
+    if (view)
+        g_rmdir(view);
+    return is_read;
+}
+
+/* For files of which one or more are bad. */
+static void read_around_damage(struct reading *reading, char **names, size_t count)
+{
+    if (count == 1)
+        import_note(reading->import, "left out %s/%s, which is damaged or no stream: %s",
+                    reading->directory, *names, reading->cause);
+    size_t halves[] = {count / 2, count - count / 2};
+    for (size_t i = 0; count > 1 && i < 2 && !reading->import->error; names += halves[i++])
+        if (!read_files(reading, names, halves[i]))
+            read_around_damage(reading, names, halves[i]);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+static GPtrArray *stream_files(const char *directory)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(directory, name, NULL);
+        if (*name != '.' && strcmp(name, "metadata") != 0 &&
+            g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            g_ptr_array_add(names, g_strdup(name));
+    }
+    g_ptr_array_sort(names, compare_names);
+    return names;
+}
+
+bool visit_ctf_streams(struct import *import, const char *directory,
+                       const struct stream_visitor *visitor, void *context)
+{
+    /* Python's plugins would start an interpreter, only to be passed over. */
+    g_setenv("LIBBABELTRACE2_DISABLE_PYTHON_PLUGINS", "1", true);
+    bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
+    static const bt_plugin *plugin;
+    if (!plugin &&
+        bt_plugin_find("ctf", true, false, true, true, false, &plugin) != BT_PLUGIN_FIND_STATUS_OK)
+        return import_fail(import, "libbabeltrace2 has no ctf plugin here; install babeltrace2");
+
+    g_autofree char *absolute = g_canonicalize_filename(directory, NULL);
+    struct reading reading = {
+        .import = import,
+        .directory = absolute,
+        .visitor = visitor,
+        .context = context,
+        .source_class = bt_plugin_borrow_source_component_class_by_name_const(plugin, "fs"),
+    };
+    if (!read_directory(&reading, absolute)) {
+        g_autofree char *cause = g_strdup(reading.cause);
+        g_autoptr(GPtrArray) names = stream_files(absolute);
+        if (read_files(&reading, NULL, 0))
+            read_around_damage(&reading, (char **)names->pdata, names->len);
+        else
+            import_fail(import, "cannot read %s/metadata: %s; see what babeltrace2 says of it",
+                        directory, cause);
+    }
+    g_free(reading.cause);
+    return !import->error;
+}
+
+#endif
