@@ -48,6 +48,8 @@ def main() -> int:
                 options.rounds,
                 not options.no_check,
                 options.strace_analyzer,
+                options.ctf,
+                options.python,
             )
             _report(bench, plan)
     except (BenchError, OSError) as error:
@@ -78,6 +80,8 @@ def _parser() -> argparse.ArgumentParser:
     for option in [*_TOOLS, "ior"]:
         add(f"--{option}", metavar="PREFIX", type=_directory, help="holds its bin/ and lib/")
     add("--strace-analyzer", metavar="DIR", type=_directory, help="holds strace_io_stats.py")
+    add("--ctf", metavar="DIR", type=_directory, help="a CTF trace to import")
+    add("--python", metavar="FILE", type=Path, help="an interpreter with pyarrow and pandas")
 
     add = parser.add_argument_group("what to measure (comma-separated; default: all)").add_argument
     choices: dict[str, Collection[str]] = {

@@ -51,6 +51,8 @@ class Bench:
     rounds: int | None
     check: bool
     strace_analyzer: Path | None = None
+    ctf: Path | None = None
+    python: Path | None = None
     failures: list[Failure] = field(default_factory=list)
 
     def compare(

@@ -5,7 +5,6 @@
  * Python cannot do this itself: a child inherits its parent's peak memory, and the interpreter's
  * would hide a small program's.
  */
-#define _GNU_SOURCE
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>

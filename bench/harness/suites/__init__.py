@@ -5,7 +5,7 @@ from typing import Protocol
 
 from ..markdown import Table
 from ..measure import Bench
-from . import applications, cpu, importing, layers, memory, size
+from . import applications, cpu, importing, interfaces, layers, memory, reading, size
 
 
 class Suite(Protocol):
@@ -22,5 +22,7 @@ SUITES: Mapping[str, Suite] = {
     "memory": memory,
     "layers": layers,
     "applications": applications,
+    "reading": reading,
     "import": importing,
+    "interfaces": interfaces,
 }
