@@ -187,13 +187,18 @@ void descriptors_add(struct descriptors *descriptors, const struct iotrail_event
     note_opening(descriptors, event, role_number(event, roles->second_new_fd));
 }
 
+size_t descriptors_count(const struct descriptors *descriptors)
+{
+    return g_hash_table_size(descriptors->open);
+}
+
 void descriptors_end(struct descriptors *descriptors, struct tally *piles)
 {
     struct pile *pile = &descriptors->pile;
     guint left = g_hash_table_size(descriptors->open);
-    if (!pile->first_failure && left >= SMALLEST_PILE && left >= pile->count / 2)
+    if (piles && !pile->first_failure && left >= SMALLEST_PILE && left >= pile->count / 2)
         measure_pile(descriptors, PILE_AT_END);
-    if (pile->first_failure || pile->count >= SMALLEST_PILE) {
+    if (piles && (pile->first_failure || pile->count >= SMALLEST_PILE)) {
         pile->processes = 1;
         number_set_add(&pile->ranks, pile->process->rank);
         /* Not by site, because rank 0 often has one of its own. */

@@ -40,7 +40,9 @@ struct descriptors;
 struct descriptors *descriptors_begin(const struct iotrail_process *process);
 void descriptors_add(struct descriptors *descriptors, const struct iotrail_event *event,
                      const struct roles *roles);
-/* Frees it, and adds the process's pile if it has one. */
+/* Those that the calls so far have left open. */
+size_t descriptors_count(const struct descriptors *descriptors);
+/* Frees it, and adds the process's pile if it has one. `piles` may be NULL. */
 void descriptors_end(struct descriptors *descriptors, struct tally *piles);
 
 ALWAYS_INLINE bool changes_descriptors(const struct iotrail_event *event, const struct roles *roles)
