@@ -28,3 +28,7 @@ foreach(source ${fuzz_targets})
     endif()
     target_link_libraries(${name} PRIVATE tools)
 endforeach()
+
+add_executable(synthetic_job tests/unit/tools/synthetic_job.c)
+set_target_properties(synthetic_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+target_link_libraries(synthetic_job PRIVATE unit_support)

@@ -12,6 +12,7 @@ extern const struct command status_command;
 extern const struct command diff_command;
 extern const struct command doctor_command;
 extern const struct command conflicts_command;
+extern const struct command report_command;
 extern const struct command import_command;
 extern const struct command export_command;
 extern const struct command pack_command;
@@ -19,7 +20,7 @@ extern const struct command pack_command;
 static const struct command *const commands[] = {
     &run_command,    &summary_command, &dump_command,      &stats_command,
     &status_command, &doctor_command,  &conflicts_command, &diff_command,
-    &import_command, &export_command,  &pack_command,
+    &report_command, &import_command,  &export_command,    &pack_command,
 };
 
 static int print_help(void)

@@ -1,0 +1,128 @@
+#include "report/lanes.h"
+
+#include "model/tally.h"
+
+enum { MOST_ROWS = 256 };
+
+struct lane {
+    size_t number;
+    const struct iotrail_process *process; /* the first */
+    struct heat_cell kinds[HEAT_KINDS];
+    size_t processes_left;
+    GHashTable *files; /* only while processes are left */
+    int64_t file_count;
+    int64_t stopped_ns; /* when it was killed, or last seen inside a call */
+};
+
+struct lanes {
+    const struct frame *frame;
+    GMutex lock;
+    struct tally by_number; /* of struct lane */
+};
+
+struct lanes *lanes_new(const struct frame *frame)
+{
+    struct lanes *lanes = g_new0(struct lanes, 1);
+    lanes->frame = frame;
+    lanes->by_number.value_size = sizeof(struct lane);
+    const struct iotrail_overview *overview = iotrail_overview(frame->trace);
+    for (size_t i = 0; i < overview->process_count; i++) {
+        const struct iotrail_process *process = overview->processes[i];
+        size_t number = frame->lanes[process->index];
+        struct lane *lane = tally_at(&lanes->by_number, number);
+        lane->number = number;
+        lane->stopped_ns = IOTRAIL_NONE;
+        lane->processes_left += process->calls > 0;
+    }
+    return lanes;
+}
+
+static void add_file(void *file, void *value, void *files)
+{
+    (void)value;
+    g_hash_table_add(files, file);
+}
+
+void lanes_add(struct lanes *lanes, const struct iotrail_process *process, struct lane_use *use)
+{
+    g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&lanes->lock);
+    struct lane *lane = tally_find(&lanes->by_number, lanes->frame->lanes[process->index]);
+    if (!lane->process || process->index < lane->process->index)
+        lane->process = process;
+    for (int kind = 0; kind < HEAT_KINDS; kind++)
+        heat_cell_add(&lane->kinds[kind], use->kinds[kind]);
+    if (use->has_open_call || process->ending == IOTRAIL_ENDING_SIGNALED)
+        lane->stopped_ns = MAX(lane->stopped_ns, process->end_ns);
+
+    if (lane->files) {
+        g_hash_table_foreach(use->files, add_file, lane->files);
+        g_hash_table_unref(use->files);
+    } else {
+        lane->files = use->files;
+    }
+    lane->file_count = g_hash_table_size(lane->files);
+    if (!--lane->processes_left)
+        g_clear_pointer(&lane->files, g_hash_table_unref);
+}
+
+static struct heat_cell load_of(const struct lane *lane)
+{
+    struct heat_cell load = {0};
+    for (int kind = 0; kind < HEAT_KINDS; kind++)
+        heat_cell_add(&load, lane->kinds[kind]);
+    return load;
+}
+
+static bool is_busier(const struct lane *a, const struct lane *b)
+{
+    struct heat_cell left = load_of(a), right = load_of(b);
+    return left.ns != right.ns ? left.ns > right.ns : left.calls > right.calls;
+}
+
+static void clear_lane(void *lane)
+{
+    g_clear_pointer(&((struct lane *)lane)->files, g_hash_table_unref);
+}
+
+struct table *lanes_finish(struct lanes *lanes)
+{
+    size_t per_row = lanes_per_row(lanes->frame->lane_count, MOST_ROWS);
+    const struct lane *busiest[MOST_ROWS] = {0}, *stopped[MOST_ROWS] = {0};
+    for (size_t i = 0; i < lanes->by_number.count; i++) {
+        const struct lane *lane = lanes->by_number.entries[i].value;
+        size_t row = lane->number / per_row;
+        if (lane->process && (!busiest[row] || is_busier(lane, busiest[row])))
+            busiest[row] = lane;
+        if (!stopped[row] || lane->stopped_ns > stopped[row]->stopped_ns)
+            stopped[row] = lane;
+    }
+
+#define KIND(name) \
+    {name "_calls", UNIT_COUNT}, {name "_bytes", UNIT_BYTES}, {name "_seconds", UNIT_SECONDS},
+    static const struct table_column columns[] = {
+        {"lane", UNIT_NUMBER},     {"lanes", UNIT_COUNT},
+        {"pid", UNIT_NUMBER},      {"host", UNIT_TEXT},
+        {"files", UNIT_COUNT},     {"stopped_lane", UNIT_NUMBER},
+        {"stopped", UNIT_SECONDS}, KIND("read") KIND("write") KIND("metadata")};
+    struct table *table = table_new(columns, COUNT_OF(columns));
+    for (size_t row = 0; row < MOST_ROWS; row++) {
+        const struct lane *lane = busiest[row];
+        if (!lane)
+            continue;
+        table_add_integer(table, (int64_t)lane->number);
+        table_add_integer(table, (int64_t)per_row);
+        table_add_integer(table, lane->process->pid);
+        table_add_text(table, lane->process->host);
+        table_add_integer(table, lane->file_count);
+        table_add_integer(table, (int64_t)stopped[row]->number);
+        table_add_seconds(table, stopped[row]->stopped_ns);
+        for (int kind = 0; kind < HEAT_KINDS; kind++) {
+            table_add_integer(table, lane->kinds[kind].calls);
+            table_add_integer(table, lane->kinds[kind].bytes);
+            table_add_seconds(table, lane->kinds[kind].ns);
+        }
+    }
+    tally_clear(&lanes->by_number, clear_lane);
+    g_free(lanes);
+    return table;
+}

@@ -1,0 +1,60 @@
+// The tables in the page, and the words for what they hold.
+
+/** @type {Record<string, {total: number, columns: string[], rows: unknown[][]} | undefined>} */
+const packedTables = JSON.parse(document.getElementById("tables")?.textContent ?? "");
+
+/** @template {keyof Tables} Name @param {Name} name @returns {Tables[Name][]} */
+export function rowsOf(name) {
+  const { columns = [], rows = [] } = packedTables[name] ?? {};
+  return rows.map(
+    (row) =>
+      /** @type {any} */ (Object.fromEntries(columns.map((column, index) => [column, row[index]]))),
+  );
+}
+
+/** How many rows did not fit the page. @param {keyof Tables} name */
+export function rowsLeftOut(name) {
+  const table = packedTables[name];
+  return table ? table.total - table.rows.length : 0;
+}
+
+/** @param {Maybe<string>} text with a space after each number */
+export function numbersIn(text) {
+  return text ? text.trimEnd().split(" ").map(Number) : [];
+}
+
+export const [frame] = rowsOf("frame");
+export const [job] = rowsOf("job");
+
+/** @type {Kind[]} */
+export const KINDS = ["read", "write", "metadata"];
+
+/** The layers of I/O, from the top down. @type {Record<string, string>} */
+export const LAYER_TITLES = {
+  netcdf: "NetCDF",
+  pnetcdf: "PnetCDF",
+  hdf5: "HDF5",
+  mpiio: "MPI-IO",
+  stdio: "stdio",
+  posix: "POSIX",
+};
+
+/** From the top down. @param {{layer: string}[]} rows */
+export function layersIn(rows) {
+  return Object.keys(LAYER_TITLES).filter((layer) => rows.some((row) => row.layer === layer));
+}
+
+/** Neither of the two sees the other's bytes. @param {string} layer */
+export function isLowest(layer) {
+  return layer === "posix" || layer === "stdio";
+}
+
+export const LANE_NOUN = frame.ranks ? "rank" : "process";
+
+/** `rank 3`, `ranks 0–63`. @param {number} first @param {number} count */
+export function lanesText(first, count = 1) {
+  const last = Math.min(first + count, frame.ranks || frame.lanes) - 1;
+  if (last < first) return "no rank";
+  if (last === first) return `${LANE_NOUN} ${first}`;
+  return `${frame.ranks ? "ranks" : "processes"} ${first}–${last}`;
+}

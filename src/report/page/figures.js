@@ -1,0 +1,236 @@
+// The sections on the job as a whole.
+import {
+  axis,
+  barFigure,
+  colour,
+  dropCharts,
+  figure,
+  histogramFigure,
+  laneAxis,
+  plot,
+  timeAxis,
+  tooltips,
+} from "./charts.js";
+import {
+  KINDS,
+  LANE_NOUN,
+  LAYER_TITLES,
+  frame,
+  job,
+  lanesText,
+  layersIn,
+  rowsLeftOut,
+  rowsOf,
+} from "./data.js";
+import { card, choice, element, fill, note } from "./dom.js";
+import { conflictsTable } from "./file.js";
+import { stackFigure } from "./stack.js";
+import { pathName, plainTable } from "./table.js";
+import { many, quantity, sum } from "./units.js";
+
+/** @param {keyof Tables} name @param {string} command */
+function leftOutNote(name, command) {
+  return (
+    rowsLeftOut(name) > 0 &&
+    note(`${many(rowsLeftOut(name), "more row")} did not fit; see iotrail ${command}.`)
+  );
+}
+
+export function openCallsSection() {
+  const calls = rowsOf("open_calls");
+  return (
+    calls.length > 0 &&
+    card(
+      "open",
+      "Open calls",
+      "These had not returned when the trace ended.",
+      plainTable(
+        [
+          { key: "ranks", title: "Ranks" },
+          { key: "threads", title: "Threads", unit: "count" },
+          { key: "calls", title: "Inside" },
+          { key: "path", title: "File", name: (row) => pathName(row.path ?? "–") },
+          { key: "seconds", title: "For at least", unit: "seconds" },
+        ],
+        calls,
+      ),
+      leftOutNote("open_calls", "status"),
+    )
+  );
+}
+
+export function stackSection() {
+  const flows = rowsOf("stack");
+  return (
+    layersIn(flows).length > 0 &&
+    card(
+      "stack",
+      "Stack",
+      "What each layer did to the job's own files. A layer's time includes that of those below it.",
+      stackFigure(flows),
+    )
+  );
+}
+
+export function requestsSection() {
+  const flows = KINDS.flatMap((kind) => rowsOf("stack").filter((flow) => flow.kind === kind));
+  const layers = layersIn(flows);
+  if (!layers.length) return false;
+  const figures = element("div", "pair");
+  /** @param {string} chosen */
+  const show = (chosen) => {
+    const own = flows.filter(({ layer }) => layer === chosen);
+    dropCharts(figures);
+    fill(figures, histogramFigure("size", own), histogramFigure("latency", own));
+  };
+  const first = layersIn(flows.filter(({ bytes }) => bytes)).at(-1) ?? layers[0];
+  show(first);
+  return card(
+    "requests",
+    "Requests",
+    "On the job's own files. Each bar reaches from its label to twice that.",
+    element(
+      "div",
+      "row",
+      choice(
+        "Layer",
+        layers.map((layer) => [layer, LAYER_TITLES[layer]]),
+        first,
+        show,
+      ),
+    ),
+    figures,
+  );
+}
+
+function descriptorsFigure() {
+  const counts = rowsOf("descriptors").map(({ open }) => open);
+  const data = counts.map((y, index) => ({
+    x: frame.first + (index * frame.span) / counts.length,
+    y,
+  }));
+  const line = {
+    label: "open",
+    data,
+    borderColor: () => colour("plain"),
+    backgroundColor: () => `${colour("plain")}44`,
+    borderWidth: 1.5,
+    pointRadius: 0,
+    stepped: true,
+    fill: true,
+  };
+  const scales = {
+    x: timeAxis(frame.first, frame.span),
+    y: axis("count", { min: 0, grace: "5%" }),
+  };
+  const options = { scales, ...tooltips("count", (item) => quantity("seconds", item.parsed.x)) };
+  const title = `Open descriptors in the process with the most${job.descriptor_limit ? ` (limit ${job.descriptor_limit})` : ""}`;
+  return (
+    counts.some(Boolean) &&
+    Object.assign(
+      figure(title, [], plot(title, { type: "line", data: { datasets: [line] }, options }).box),
+      { id: "descriptors", tabIndex: -1 },
+    )
+  );
+}
+
+export function lanesSection() {
+  const lanes = rowsOf("lanes");
+  if (!sum(lanes, (lane) => sum(KINDS, (kind) => lane[`${kind}_calls`]))) return false;
+  const folded = lanes[0].lanes;
+  const across = {
+    scale: laneAxis(0, frame.lanes),
+    places: lanes.map(({ lane }) => lane - (lane % folded) + (folded - 1) / 2),
+    name: (/** @type {number} */ index) =>
+      `${lanesText(lanes[index].lane)}: pid ${lanes[index].pid} on ${lanes[index].host}`,
+  };
+  /** @param {"calls" | "bytes" | "seconds"} measure */
+  const byKind = (measure) =>
+    KINDS.map((kind) => ({ tone: kind, values: lanes.map((lane) => lane[`${kind}_${measure}`]) }));
+  const lead = `The calls that the program itself made.${folded > 1 ? ` Each bar is the slowest of ${many(folded, LANE_NOUN)}.` : ""}`;
+  return card(
+    "ranks",
+    frame.ranks ? "Ranks" : "Processes",
+    lead,
+    element(
+      "div",
+      "pair",
+      barFigure("Time in I/O", "seconds", byKind("seconds"), across),
+      barFigure("Bytes", "bytes", byKind("bytes"), across),
+      barFigure("Calls", "count", byKind("calls"), across),
+      barFigure(
+        "The job's own files used",
+        "count",
+        [{ tone: "plain", values: lanes.map(({ files }) => files) }],
+        across,
+      ),
+    ),
+    descriptorsFigure(),
+  );
+}
+
+export function conflictsSection() {
+  if (!rowsOf("files").length) return false;
+  const verdicts = rowsOf("verdicts").map(({ model, safe, conflicts }) => {
+    const [tone, text] = safe
+      ? ["good", "safe"]
+      : conflicts
+        ? ["warning", many(conflicts, "conflict")]
+        : ["info", "undecided"];
+    return element("span", `badge ${tone}`, `${model}: ${text}`);
+  });
+  return card(
+    "conflicts",
+    "Conflicts",
+    "Overlapping accesses that a consistency model leaves unordered. Most file systems follow posix.",
+    element("div", "row", ...verdicts),
+    conflictsTable(rowsOf("conflicts"), true),
+    leftOutNote("conflicts", "conflicts"),
+    ...rowsOf("conflict_notes").map((row) => note(`Note: ${row.note}.`)),
+  );
+}
+
+export function jobSection() {
+  const facts = Object.entries({
+    Command: job.command,
+    Started: job.started,
+    "File systems": job.file_systems,
+    MPI: job.mpi,
+    HDF5: job.hdf5,
+    NetCDF: job.netcdf,
+    PnetCDF: job.pnetcdf,
+    Trace: `${many(job.calls, "call")} in ${quantity("bytes", job.trace_bytes)}`,
+    "Recorded by": job.tracer && `iotrail ${job.tracer}`,
+    "Report by": `iotrail ${frame.version}`,
+  }).filter(([, value]) => value);
+  return card(
+    "job",
+    "Job",
+    "",
+    element(
+      "dl",
+      "facts",
+      ...facts.flatMap(([name, value]) => [element("dt", "", name), element("dd", "", value)]),
+    ),
+    plainTable(
+      [
+        { key: "ending", title: "Ending" },
+        { key: "program", title: "Program" },
+        { key: "ranks", title: "Ranks" },
+        { key: "processes", title: "Processes", unit: "count" },
+      ],
+      rowsOf("endings"),
+    ),
+    leftOutNote("endings", "summary"),
+    plainTable(
+      [
+        { key: "func", title: "Failed function" },
+        { key: "error", title: "Error" },
+        { key: "first_path", title: "First file", name: (row) => pathName(row.first_path ?? "–") },
+        { key: "calls", title: "Calls", unit: "count" },
+      ],
+      rowsOf("failures"),
+    ),
+    leftOutNote("failures", "summary"),
+  );
+}

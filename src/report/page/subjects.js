@@ -1,0 +1,158 @@
+// The tables of files, datasets, call sites, functions and regions.
+import { dropCharts } from "./charts.js";
+import { rowsLeftOut, rowsOf } from "./data.js";
+import { card, choice, element, fill, note, reveal } from "./dom.js";
+import { fileFigures } from "./file.js";
+import { stackFigure } from "./stack.js";
+import { DataTable, pathName } from "./table.js";
+import { many, sum } from "./units.js";
+
+/** @typedef {import("./table.js").Column} SubjectColumn */
+/** @typedef {{title: string, table: DataTable<any>, lead: string, detail?: HTMLElement}} Tab */
+
+/** @type {SubjectColumn[]} */
+const COUNT_COLUMNS = [
+  { key: "layer", title: "Layer" },
+  { key: "ranks", title: "Ranks", unit: "count" },
+  { key: "calls", title: "Calls", unit: "count", tone: "plain" },
+  { key: "failed", title: "Failed", unit: "count" },
+];
+/** @type {SubjectColumn} */
+const TIME_COLUMN = { key: "seconds", title: "Time", unit: "seconds", tone: "plain" };
+
+/** @param {Subject} subject @param {string} noun */
+function subjectName(subject, noun) {
+  const name =
+    subject.name === null
+      ? element("span", "name", "all the rest")
+      : noun === "file"
+        ? pathName(subject.name)
+        : element(
+            "span",
+            { className: "name", title: subject.name },
+            element("bdi", "", subject.name),
+          );
+  if (subject.file)
+    name.append(
+      element(
+        "bdi",
+        { className: "directory", title: subject.file },
+        `\u00a0in ${subject.file.split("/").pop()}`,
+      ),
+    );
+  if (subject.members > 1) name.append(element("span", "badge info", many(subject.members, noun)));
+  if (subject.class !== "data") name.append(element("span", "badge note", subject.class));
+  return name;
+}
+
+/** @param {"files" | "datasets" | "sites"} name @param {string} title @param {string} noun @returns {Tab} */
+function subjectTab(name, title, noun) {
+  const subjects = rowsOf(name);
+  const detail = element("div", {
+    id: `${name}-detail`,
+    className: "stacked detail",
+    tabIndex: -1,
+  });
+  const table = new DataTable(
+    [
+      { key: "name", title: "Name", name: (subject) => subjectName(subject, noun) },
+      ...COUNT_COLUMNS,
+      { key: "read", title: "Read", unit: "bytes", tone: "read" },
+      { key: "written", title: "Written", unit: "bytes", tone: "write" },
+      TIME_COLUMN,
+      { key: "bandwidth", title: "Bandwidth", unit: "bandwidth" },
+    ],
+    subjects,
+    (subject) => {
+      const index = subjects.indexOf(subject);
+      dropCharts(detail);
+      fill(
+        detail,
+        element("h3", "", subject.name ?? "All the rest", subject.file && ` in ${subject.file}`),
+        stackFigure(rowsOf(`${name}_flows`).filter((flow) => flow.subject === index)),
+        ...(name === "files" ? fileFigures(subject, index) : []),
+      );
+    },
+  );
+  const folded = subjects.filter(({ members }) => members > 1);
+  const lead = [
+    `${many(
+      sum(subjects, ({ members }) => members),
+      noun,
+    )}, each at the ${name === "files" ? "lowest" : "highest"} layer that used it.`,
+    folded.length
+      ? `The lightest ${many(
+          sum(folded, ({ members }) => members),
+          noun,
+        )} are folded into ${many(folded.length, "row")}.`
+      : "",
+    "Choose one to see it below.",
+  ].join(" ");
+  return { title, table, lead, detail };
+}
+
+/** @param {"functions" | "regions"} name @param {string} title @param {string} key @returns {Tab} */
+function statsTab(name, title, key) {
+  const table = new DataTable(
+    [
+      { key, title: "Name", name: (row) => element("span", "name", element("bdi", "", row[key])) },
+      ...COUNT_COLUMNS,
+      { key: "bytes", title: "Bytes", unit: "bytes", tone: "plain" },
+      { key: "size_p50", title: "Median size", unit: "bytes" },
+      TIME_COLUMN,
+      { key: "latency_p50", title: "Median", unit: "seconds" },
+      { key: "latency_max", title: "Longest", unit: "seconds" },
+    ],
+    rowsOf(name),
+  );
+  const leftOut = rowsLeftOut(name)
+    ? ` The quickest ${many(rowsLeftOut(name), "row")} are left out.`
+    : "";
+  return {
+    title,
+    table,
+    lead: `Layers see the same bytes and time, so do not add their rows.${leftOut}`,
+  };
+}
+
+/** @type {Tab[]} */
+const tabs = [];
+
+/** Shows the file's pictures. @param {string} path */
+export function showFile(path) {
+  /** @type {HTMLElement | null} */ (document.querySelector("#files button[value=Files]"))?.click();
+  const { table } = tabs[0];
+  table.select(table.rows.find(({ name }) => name === path));
+  reveal("files-detail");
+}
+
+export function subjectsSection() {
+  tabs.push(
+    ...[
+      subjectTab("files", "Files", "file"),
+      subjectTab("datasets", "Datasets", "dataset"),
+      subjectTab("sites", "Call sites", "call site"),
+      statsTab("functions", "Functions", "func"),
+      statsTab("regions", "Regions", "region"),
+    ].filter(({ table }) => table.rows.length),
+  );
+  if (!tabs.length) return false;
+  const searches = element("span", "end", ...tabs.map(({ table }) => table.search));
+  const panels = tabs.map(({ table, lead, detail }) =>
+    element("div", "stacked", note(lead), table.root, detail),
+  );
+  /** @param {string} chosen */
+  const open = (chosen) =>
+    tabs.forEach(({ title, table, detail }, index) => {
+      panels[index].hidden = table.search.hidden = title !== chosen;
+      if (title === chosen && detail && !table.chosen) table.select(table.rows[0]);
+    });
+  open(tabs[0].title);
+  const switcher = choice(
+    "Table",
+    tabs.map(({ title }) => [title, title]),
+    tabs[0].title,
+    open,
+  );
+  return card("files", "Files and calls", "", element("div", "row", switcher, searches), ...panels);
+}

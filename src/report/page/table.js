@@ -1,0 +1,153 @@
+// A table that can be sorted and searched, and whose rows can be chosen.
+import { amount, bar, button, element, fill } from "./dom.js";
+import { many, quantity } from "./units.js";
+
+/**
+ * @typedef {object} Column
+ * @property {string} key
+ * @property {string} title
+ * @property {Unit} [unit] none for text
+ * @property {string} [tone] of a bar under each number
+ * @property {(row: any) => Node} [name] draws the wide cell that names a row
+ */
+
+const FIRST_ROWS = 10;
+const MORE_ROWS = 100;
+const collator = new Intl.Collator("en", { numeric: true });
+
+/** If room is short, the directory gives way first. @param {string} path */
+export function pathName(path) {
+  const cut = path.lastIndexOf("/", path.length - 2) + 1;
+  const directory = cut > 1 && element("bdi", "directory", path.slice(0, cut - 1));
+  const base = element("bdi", "", directory ? path.slice(cut - 1) : path);
+  return element("span", { className: "name", title: path }, directory, base);
+}
+
+/** Nulls come last either way. @param {Column} column @param {number} sign */
+function byColumn({ key, unit }, sign) {
+  return (/** @type {Row} */ a, /** @type {Row} */ b) => {
+    if (a[key] === null || b[key] === null)
+      return Number(a[key] === null) - Number(b[key] === null);
+    return sign * (unit ? a[key] - b[key] : collator.compare(a[key], b[key]));
+  };
+}
+
+/** @template {Row} Item */
+export class DataTable {
+  /** @param {Column[]} columns @param {Item[]} rows @param {(row: Item) => void} [choose] */
+  constructor(columns, rows, choose) {
+    this.columns = columns.filter(({ key, name }) => name || rows.some((row) => row[key] !== null));
+    this.rows = [...rows];
+    this.choose = choose;
+    /** @type {Item | undefined} */
+    this.chosen = undefined;
+    this.limit = FIRST_ROWS;
+    this.greatest = this.columns.map(({ key, tone }) =>
+      tone ? Math.max(...rows.map((row) => row[key])) : 0,
+    );
+    this.headers = this.columns.map((column, index) =>
+      element(
+        "th",
+        { scope: "col", className: column.unit ? "number" : "" },
+        button(column.title, () => this.sort(index)),
+      ),
+    );
+    this.search = element("input", {
+      type: "search",
+      placeholder: "Search",
+      ariaLabel: "Search the table",
+      oninput: () => this.draw(),
+    });
+    this.body = element("tbody", "");
+    this.count = element("span", { className: "note", role: "status" });
+    this.more = button("Show more", () => {
+      this.limit += MORE_ROWS;
+      this.draw();
+    });
+    const table = element(
+      "table",
+      "",
+      element("thead", "", element("tr", "", ...this.headers)),
+      this.body,
+    );
+    this.root = element(
+      "div",
+      "stacked",
+      element("div", "scroll", table),
+      rows.length > FIRST_ROWS && element("div", "row", this.count, this.more),
+    );
+    this.draw();
+  }
+
+  /** @param {number} index */
+  sort(index) {
+    const [column, header] = [this.columns[index], this.headers[index]];
+    const descends = header.ariaSort ? header.ariaSort === "ascending" : Boolean(column.unit);
+    for (const other of this.headers) other.ariaSort = null;
+    header.ariaSort = descends ? "descending" : "ascending";
+    this.rows.sort(byColumn(column, descends ? -1 : 1));
+    this.draw();
+  }
+
+  /** @param {Item} row */
+  select(row) {
+    this.chosen = row;
+    this.shown()
+      .slice(0, this.limit)
+      .forEach((other, index) => {
+        this.body.rows[index].ariaCurrent = String(other === row);
+      });
+    this.choose?.(row);
+  }
+
+  shown() {
+    const wanted = this.search.value.toLowerCase();
+    const texts = this.columns.filter(({ unit }) => !unit);
+    return this.rows.filter((row) =>
+      texts.some(({ key }) =>
+        String(row[key] ?? "")
+          .toLowerCase()
+          .includes(wanted),
+      ),
+    );
+  }
+
+  draw() {
+    const shown = this.shown();
+    fill(this.body, ...shown.slice(0, this.limit).map((row) => this.line(row)));
+    this.count.textContent = `${quantity("count", this.body.rows.length)} of ${many(shown.length, "row")}`;
+    this.more.hidden = shown.length <= this.limit;
+  }
+
+  /** @param {Item} row */
+  line(row) {
+    const cells = this.columns.map(({ key, unit, tone, name }, index) => {
+      if (name) {
+        const choosable = this.choose && !index;
+        return element(
+          "td",
+          "wide",
+          choosable ? element("button", { type: "button" }, name(row)) : name(row),
+        );
+      }
+      if (!unit) return element("td", "", row[key] ?? "–");
+      return element(
+        "td",
+        "number",
+        amount(unit, row[key]),
+        tone && bar([[tone, row[key] / this.greatest[index]]]),
+      );
+    });
+    const choosing = {
+      className: "choosable",
+      ariaCurrent: String(row === this.chosen),
+      onclick: () => this.select(row),
+    };
+    return element("tr", this.choose ? choosing : "", ...cells);
+  }
+}
+
+/** Nothing, if there are no rows. @param {Column[]} columns @param {Row[]} rows */
+export function plainTable(columns, rows) {
+  return rows.length > 0 && new DataTable(columns, rows).root;
+}

@@ -1,0 +1,115 @@
+// The tables that src/report/*.c put into the page. Times are in seconds unless a name says ns.
+
+declare const Chart: typeof import("chart.js").Chart;
+
+type Kind = "read" | "write" | "metadata";
+type Unit = "count" | "bytes" | "seconds" | "bandwidth" | "rate" | "share" | "number";
+type Maybe<T> = T | null;
+/** A row that is only shown, as `summary`, `stats` or `conflicts` prints it. */
+type Row = Record<string, any>;
+
+interface Totals {
+  calls: number;
+  failed: number;
+  bytes: number;
+  seconds: Maybe<number>;
+  bandwidth: Maybe<number>;
+  ranks: Maybe<number>;
+  processes: number;
+}
+
+interface Flow extends Totals {
+  subject: number;
+  layer: string;
+  kind: Kind;
+}
+
+interface BinnedFlow extends Flow {
+  size_bins: Maybe<string>;
+  latency_bins: Maybe<string>;
+}
+
+interface Subject extends Totals {
+  name: Maybe<string>;
+  file: Maybe<string>;
+  class: "data" | "scratch" | "system";
+  members: number;
+  layer: string;
+  read: number;
+  written: number;
+}
+
+interface Finding {
+  code: string;
+  severity: "error" | "warning" | "info";
+  seconds: Maybe<number>;
+  summary: string;
+  evidence: string;
+  advice: string;
+  path: Maybe<string>;
+  example_path: Maybe<string>;
+}
+
+interface PackedHeat {
+  name: string;
+  rows: number;
+  columns: number;
+  lanes_per_row: number;
+  cells: string;
+}
+
+type Lane = Record<`${Kind}_${"calls" | "bytes" | "seconds"}`, number> & {
+  lane: number;
+  lanes: number;
+  pid: number;
+  host: string;
+  files: number;
+  stopped_lane: number;
+  stopped: Maybe<number>;
+};
+
+/** Its times are in ns. */
+type FileMap = Record<`${"time" | "lane" | "offset"}_${"first" | "span" | "bins"}`, number> & {
+  subject: number;
+  by_time: string;
+  by_lane: string;
+};
+
+interface Tables {
+  frame: {
+    first: number;
+    span: number;
+    ranks: number;
+    lanes: number;
+    filter: string;
+    version: string;
+    lacks_starts: boolean;
+    lacks_durations: boolean;
+  };
+  job: Row;
+  endings: { ending: string; processes: number; ranks: Maybe<string>; program: Maybe<string> };
+  layers: Row;
+  classes: Row;
+  failures: Row;
+  open_calls: Row;
+  problems: { problem: string };
+  findings: Finding;
+  conflicts: Row;
+  verdicts: Row;
+  conflict_notes: { note: string };
+  files: Subject;
+  files_flows: Flow;
+  datasets: Subject;
+  datasets_flows: Flow;
+  sites: Subject;
+  sites_flows: Flow;
+  stack: BinnedFlow;
+  functions: Row;
+  regions: Row;
+  heat: PackedHeat;
+  region_heat: PackedHeat;
+  lanes: Lane;
+  descriptors: { open: number };
+  file_access: BinnedFlow & Row;
+  file_maps: FileMap;
+}

@@ -1,0 +1,340 @@
+// Ranks against time, with the program's regions above and the bandwidth below.
+import {
+  addHover,
+  axis,
+  cellImage,
+  colour,
+  laneAxis,
+  plot,
+  rasterPlot,
+  timeAxis,
+  tooltips,
+} from "./charts.js";
+import { KINDS, LANE_NOUN, LAYER_TITLES, frame, lanesText, layersIn, rowsOf } from "./data.js";
+import { amount, card, choice, element, fill, legend, note } from "./dom.js";
+import { HeatSlice } from "./heat.js";
+import { many, quantity, sum } from "./units.js";
+import { Zoom } from "./zoom.js";
+
+/** @typedef {import("./heat.js").Measure} TimelineMeasure */
+
+const MOST_COLUMNS = 512;
+const NO_GRID = { grid: { drawOnChartArea: false, drawBorder: false, tickLength: 0 } };
+
+/** The least is still seen. @param {number} share of the greatest */
+function strength(share) {
+  return share > 0 ? 0.22 + 0.78 * Math.sqrt(Math.min(share, 1)) : 0;
+}
+
+/** @param {number} time */
+function moment(time) {
+  return frame.lacks_starts ? "" : `at ${quantity("seconds", time)}`;
+}
+
+class Timeline {
+  /** @param {PackedHeat[]} heats */
+  constructor(heats) {
+    this.heats = heats;
+    this.regions = rowsOf("region_heat");
+    this.stops = rowsOf("lanes").filter(({ stopped }) => stopped !== null);
+    this.view = "program";
+    this.kinds = KINDS;
+    /** @type {TimelineMeasure} */
+    this.measure = frame.lacks_durations ? "calls" : "ns";
+    this.zoom = new Zoom((8 * frame.span) / Math.max(...heats.map(({ columns }) => columns)), () =>
+      this.draw(),
+    );
+    this.slice = this.sliceOf(heats[0]);
+    this.scale = element("span", "note");
+    this.totals = element("p", { id: "in-view", className: "note", role: "status" });
+    this.rateTitle = element("h3", "");
+
+    const x = () => timeAxis(frame.first, frame.span, { display: false });
+    this.map = rasterPlot(
+      `I/O by ${LANE_NOUN} and time`,
+      { x: x(), y: laneAxis(0, frame.lanes, { reverse: true, ...NO_GRID }) },
+      () => this.raster(),
+      (chart) => this.markStops(chart),
+    );
+    this.map.box.style.height = `${Math.min(40 + 26 * frame.lanes, 330)}px`;
+    addHover(this.map.chart, (time, lane) => this.describe(time, lane));
+    this.strips = this.regions.map((region) => this.strip(region, x()));
+    this.rate = plot("The rate of I/O over time", {
+      type: "line",
+      data: { datasets: [] },
+      options: {},
+    });
+    this.rate.box.style.height = "150px";
+    for (const { chart } of [this.map, this.rate]) this.zoom.attach(chart);
+  }
+
+  /** @param {PackedHeat} heat */
+  sliceOf(heat) {
+    return new HeatSlice(heat, this.zoom.from, this.zoom.from + this.zoom.span, MOST_COLUMNS);
+  }
+
+  /** @param {PackedHeat} region @param {object} x */
+  strip(region, x) {
+    const strip = rasterPlot(
+      `The region ${region.name}`,
+      {
+        x,
+        y: axis(
+          "number",
+          {
+            min: 0,
+            max: 1,
+            ...NO_GRID,
+            afterBuildTicks: (/** @type {any} */ scale) => (scale.ticks = [{ value: 0.5 }]),
+          },
+          () => (region.name.length > 11 ? `${region.name.slice(0, 10)}…` : region.name),
+        ),
+      },
+      () => {
+        const slice = this.sliceOf(region);
+        const times = slice.overTime("ns", KINDS[0]);
+        const greatest = Math.max(...times);
+        const image = cellImage(slice.columns, 1, ["plain"], (column) => [
+          0,
+          strength(times[column] / greatest),
+        ]);
+        return { image, left: slice.left, right: slice.right, top: 1, bottom: 0 };
+      },
+    );
+    strip.box.style.height = "28px";
+    addHover(strip.chart, (time) => `Region ${region.name}\n${moment(time)}`);
+    return strip;
+  }
+
+  /** A cell has the colour of its greatest part. */
+  raster() {
+    const { slice, measure, kinds } = this;
+    const values = new Float64Array(slice.rows * slice.columns);
+    const tones = new Uint8Array(values.length);
+    for (let cell = 0; cell < values.length; cell++) {
+      const row = Math.floor(cell / slice.columns);
+      let most = 0;
+      kinds.forEach((kind, tone) => {
+        const column = cell % slice.columns;
+        // A call that was quicker than the clock is still shown.
+        const part =
+          slice.at(measure, kind, row, column) ||
+          (measure === "ns" ? slice.at("calls", kind, row, column) : 0);
+        values[cell] += part / slice.lanesIn(row);
+        if (part > most) [most, tones[cell]] = [part, tone];
+      });
+    }
+    const greatest = values.reduce((a, b) => Math.max(a, b), 0);
+    const limit = {
+      ns: `${quantity("share", greatest / 1e9 / slice.step)} of the time`,
+      bytes: quantity("bandwidth", greatest / slice.step),
+      calls: `${quantity("rate", greatest / slice.step)}`,
+    }[measure];
+    fill(this.scale, "0", element("span", "ramp"), `${limit} per ${LANE_NOUN}`);
+    const image = cellImage(slice.columns, slice.rows, kinds, (column, row) => {
+      const cell = row * slice.columns + column;
+      return [tones[cell], strength(values[cell] / greatest)];
+    });
+    return {
+      image,
+      left: slice.left,
+      right: slice.right,
+      top: -0.5,
+      bottom: slice.rows * slice.lanesPerRow - 0.5,
+    };
+  }
+
+  /** @param {import("./charts.js").AnyChart} chart */
+  markStops({ ctx, scales, chartArea }) {
+    ctx.save();
+    ctx.fillStyle = colour("card");
+    for (let lane = 1; lane < frame.lanes && frame.lanes <= 32; lane++)
+      ctx.fillRect(
+        chartArea.left,
+        Math.round(scales.y.getPixelForValue(lane - 0.5)) - 1,
+        chartArea.width,
+        2,
+      );
+    Object.assign(ctx, {
+      fillStyle: colour("error"),
+      font: "bold 14px sans-serif",
+      textBaseline: "middle",
+    });
+    for (const { stopped, stopped_lane: lane } of this.stops) {
+      const x = scales.x.getPixelForValue(stopped ?? 0);
+      if (x >= chartArea.left && x <= chartArea.right + 1)
+        ctx.fillText("✕", x + 2, scales.y.getPixelForValue(lane));
+    }
+    ctx.restore();
+  }
+
+  /** @param {number} time @param {number} lane */
+  describe(time, lane) {
+    const { slice } = this;
+    const row = Math.floor(
+      Math.min(Math.max(Math.round(lane), 0), frame.lanes - 1) / slice.lanesPerRow,
+    );
+    const column = slice.columnAt(time);
+    const lines = this.kinds.flatMap((kind) => {
+      const [calls, bytes, ns] = /** @type {const} */ (["calls", "bytes", "ns"]).map((measure) =>
+        slice.at(measure, kind, row, column),
+      );
+      const parts = [
+        calls && `${many(calls, "call")} began`,
+        bytes && quantity("bytes", bytes),
+        ns && quantity("seconds", ns / 1e9),
+      ].filter(Boolean);
+      return parts.length ? [`${kind}: ${parts.join(", ")}`] : [];
+    });
+    return [
+      `${lanesText(row * slice.lanesPerRow, slice.lanesPerRow)} ${moment(time)}`,
+      ...(lines.length ? lines : ["no I/O"]),
+    ].join("\n");
+  }
+
+  drawRate() {
+    const { slice, zoom } = this;
+    const moves =
+      this.measure !== "calls" &&
+      this.kinds.some((kind) => slice.overTime("bytes", kind).some(Boolean));
+    const unit = moves ? "bandwidth" : "rate";
+    const { chart } = this.rate;
+    chart.data.datasets = this.kinds
+      .filter((kind) => !moves || kind !== "metadata")
+      .map((kind) => {
+        const values = slice.overTime(moves ? "bytes" : "calls", kind);
+        return {
+          label: kind,
+          data: [...values, 0].map((value, column) => ({
+            x: slice.left + column * slice.step,
+            y: value / slice.step,
+          })),
+          borderColor: () => colour(kind),
+          backgroundColor: () => `${colour(kind)}55`,
+          ...{
+            borderWidth: values.some(Boolean) ? 1.2 : 0,
+            pointRadius: 0,
+            stepped: true,
+            fill: true,
+          },
+        };
+      });
+    const scales = {
+      x: timeAxis(zoom.from, zoom.span),
+      y: axis(unit, { min: 0 }, frame.lacks_starts ? () => "" : undefined),
+    };
+    chart.options = {
+      layout: chart.config.options?.layout,
+      scales,
+      ...tooltips(unit, (item) => moment(item.parsed.x)),
+    };
+    chart.update();
+    this.rateTitle.textContent = moves ? "Bandwidth of the whole job" : "Calls of the whole job";
+  }
+
+  draw() {
+    const { zoom } = this;
+    const slice = (this.slice = this.sliceOf(
+      this.heats.find(({ name }) => name === this.view) ?? this.heats[0],
+    ));
+    for (const { chart } of [this.map, ...this.strips]) {
+      Object.assign(chart.options.scales.x, { min: zoom.from, max: zoom.from + zoom.span });
+      chart.update();
+    }
+    this.drawRate();
+    /** @param {TimelineMeasure} measure */
+    const total = (measure) =>
+      sum(
+        this.kinds.flatMap((kind) => slice.overTime(measure, kind)),
+        (value) => value,
+      );
+    fill(
+      this.totals,
+      "In view: ",
+      amount("count", total("calls")),
+      " calls and ",
+      amount("bytes", total("bytes")),
+      ". ",
+      frame.lacks_starts
+        ? "The trace has no start times, so calls are laid end to end. "
+        : `A column is ${quantity("seconds", slice.step)}. `,
+      slice.lanesPerRow > 1 && `A row is the mean of ${many(slice.lanesPerRow, LANE_NOUN)}. `,
+      "Drag to zoom, or use + − ← → 0.",
+    );
+  }
+
+  controls() {
+    const layers = layersIn(this.heats.map(({ name }) => ({ layer: name })));
+    /** @template {string} Value @param {string} label @param {[Value, string][]} options @param {Value} first @param {(value: Value) => unknown} set */
+    const control = (label, options, first, set) =>
+      choice(label, options, first, (value) => {
+        set(value);
+        this.draw();
+      });
+    return element(
+      "div",
+      "row",
+      layers.length > 1 &&
+        control(
+          "Layer",
+          [
+            ["program", "Program"],
+            ...layers.map(
+              (layer) => /** @type {[string, string]} */ ([layer, LAYER_TITLES[layer]]),
+            ),
+          ],
+          this.view,
+          (view) => (this.view = view),
+        ),
+      control(
+        "Kind of call",
+        [
+          ["all", "All"],
+          ["read", "Reads"],
+          ["write", "Writes"],
+          ["metadata", "Metadata"],
+        ],
+        "all",
+        (chosen) => (this.kinds = KINDS.filter((kind) => chosen === "all" || kind === chosen)),
+      ),
+      control(
+        "Shade by",
+        [
+          ["ns", "Time"],
+          ["bytes", "Bytes"],
+          ["calls", "Calls"],
+        ],
+        this.measure,
+        (measure) => (this.measure = measure),
+      ),
+      this.zoom.buttons(),
+    );
+  }
+}
+
+export function timelineSection() {
+  const heats = rowsOf("heat");
+  if (!heats.length) return false;
+  const timeline = new Timeline(heats);
+  const key = legend(KINDS);
+  if (timeline.stops.length)
+    key.append(element("span", "key error", "killed, or last seen in a call"));
+  timeline.draw();
+  return card(
+    "timeline",
+    "Timeline",
+    "On all files. “Program” has the calls that the program itself made, in any layer.",
+    timeline.controls(),
+    element(
+      "div",
+      "",
+      element("div", "row", timeline.scale, key),
+      ...timeline.strips.map(({ box }) => box),
+      timeline.map.box,
+      timeline.rateTitle,
+      timeline.rate.box,
+    ),
+    timeline.totals,
+    timeline.strips.length > 0 && note("The grey strips are the program's longest regions."),
+  );
+}

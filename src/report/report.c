@@ -1,0 +1,170 @@
+/* Runs the analyses one after another, and keeps a bounded part of each for the page. */
+#include "report/report.h"
+
+#include "analysis/conflicts/conflicts.h"
+#include "analysis/doctor/doctor.h"
+#include "analysis/summary.h"
+#include "model/file_class.h"
+#include "report/flows.h"
+#include "report/subjects.h"
+#include "report/timeline.h"
+
+enum {
+    MOST_FILES = 500,
+    MOST_DATASETS = 300,
+    MOST_SITES = 300,
+    MOST_FUNCTIONS = 500,
+    MOST_ROWS = 100, /* of any other table */
+};
+
+static void add_summary(struct page *page, const struct frame *frame)
+{
+    struct summary summary = summarize(frame->trace, frame->filter, 0);
+    for (int i = 0; i < SUMMARY_SECTION_COUNT; i++)
+        page_add(page, i == SUMMARY_FILES ? "classes" : summary.sections[i].name,
+                 summary.sections[i].table, MOST_ROWS);
+    summary_clear(&summary);
+}
+
+static void pin(GHashTable *pinned, const char *path)
+{
+    if (path && g_hash_table_size(pinned) < MOST_ROWS)
+        g_hash_table_add(pinned, g_strdup(path));
+}
+
+static void add_findings(struct page *page, const struct frame *frame, GHashTable *pinned)
+{
+    g_autoptr(GPtrArray) findings = diagnose(frame->trace, frame->filter);
+    for (guint i = 0; i < findings->len; i++) {
+        const struct finding *finding = findings->pdata[i];
+        pin(pinned, finding->example_path ? finding->example_path : finding->path);
+    }
+    struct table *table = findings_table(findings);
+    page_add(page, "findings", table, SIZE_MAX);
+    table_free(table);
+}
+
+static void add_conflicts(struct page *page, const struct frame *frame, GHashTable *pinned)
+{
+    struct conflicts conflicts = conflicts_find(frame->trace, frame->filter, NULL);
+    struct table *notes = table_new(&(struct table_column){"note", UNIT_TEXT}, 1);
+    for (guint i = 0; i < conflicts.notes->len; i++)
+        table_add_text(notes, conflicts.notes->pdata[i]);
+    if (conflicts.error) {
+        table_add_text(notes, conflicts.error);
+    } else {
+        table_sort(conflicts.rows, CONFLICT_COUNT, true);
+        for (size_t row = 0; row < MIN(table_rows(conflicts.rows), MOST_ROWS); row++)
+            pin(pinned, table_text(conflicts.rows, row, "path"));
+        page_add(page, "conflicts", conflicts.rows, MOST_ROWS);
+        page_add(page, "verdicts", conflicts.verdicts, MOST_ROWS);
+    }
+    page_give(page, "conflict_notes", notes);
+    conflicts_clear(&conflicts);
+}
+
+/* Returns the rows. */
+static struct table *add_subjects(struct page *page, const char *name, const struct stats *stats,
+                                  struct subject_query query)
+{
+    struct subjects subjects = subjects_of(stats, &query);
+    g_autofree char *flows_name = g_strconcat(name, "_flows", NULL);
+    page_add(page, name, subjects.rows, SIZE_MAX);
+    page_give(page, flows_name, subjects.flows);
+    return subjects.rows;
+}
+
+static struct file_maps *add_files(struct page *page, const struct frame *frame, GHashTable *pinned)
+{
+    struct stats_query query = {{FIELD_PATH, FIELD_DATASET, FIELD_KIND}, .field_count = 3};
+    struct stats *stats = stats_gather(frame->trace, frame->filter, &query);
+    struct table *files =
+        add_subjects(page, "files", stats, (struct subject_query){FIELD_PATH, MOST_FILES, pinned});
+    table_free(add_subjects(page, "datasets", stats,
+                            (struct subject_query){FIELD_DATASET, .most = MOST_DATASETS}));
+    stats_free(stats);
+    struct file_maps *maps = file_maps_new(frame, files);
+    table_free(files);
+    return maps;
+}
+
+static bool is_on_own_files(const struct stats *stats, const struct group *group)
+{
+    return g_strcmp0(group_value(stats, group, FIELD_CLASS)->text, file_class_name(FILE_DATA)) == 0;
+}
+
+static bool is_in_region(const struct stats *stats, const struct group *group)
+{
+    return group_value(stats, group, FIELD_REGION)->text;
+}
+
+static void add_stack(struct page *page, const struct stats *calls)
+{
+    struct stats *stack = stats_regroup(
+        calls, &(struct stats_query){{FIELD_KIND}, .field_count = 1}, is_on_own_files);
+    struct table *flows = flows_new(stack->query.sets);
+    for (size_t i = 0; i < stack->groups.count; i++) {
+        struct group *group = stack->groups.entries[i].value;
+        flows_add(flows, stack->query.sets, 0, group_value(stack, group, FIELD_LAYER)->text,
+                  group_value(stack, group, FIELD_KIND)->text, &group->measures, stack->overview);
+    }
+    page_give(page, "stack", flows);
+    stats_free(stack);
+}
+
+/* As `stats --by FIELD --sort seconds` has it. */
+static struct table *slowest_first(const struct stats *calls, enum field field,
+                                   bool (*keeps)(const struct stats *, const struct group *))
+{
+    struct stats *stats =
+        stats_regroup(calls, &(struct stats_query){{field}, .field_count = 1}, keeps);
+    struct table *table = stats_table(stats);
+    table_sort(table, table_column_named(table, "calls"), true);
+    table_sort(table, table_column_named(table, "seconds"), true);
+    stats_free(stats);
+    return table;
+}
+
+/* Returns the table of regions. */
+static struct table *add_calls(struct page *page, const struct frame *frame)
+{
+    struct stats_query query = {{FIELD_FUNC, FIELD_ORIGIN, FIELD_REGION, FIELD_CLASS, FIELD_KIND},
+                                .field_count = 5,
+                                .sets = MEASURE_SIZES | MEASURE_LATENCY};
+    struct stats *calls = stats_gather(frame->trace, frame->filter, &query);
+    add_stack(page, calls);
+    table_free(add_subjects(page, "sites", calls,
+                            (struct subject_query){FIELD_ORIGIN, .most = MOST_SITES}));
+    struct table *functions = slowest_first(calls, FIELD_FUNC, NULL);
+    page_add(page, "functions", functions, MOST_FUNCTIONS);
+    table_free(functions);
+    struct table *regions = slowest_first(calls, FIELD_REGION, is_in_region);
+    page_add(page, "regions", regions, MOST_FUNCTIONS);
+    stats_free(calls);
+    return regions;
+}
+
+void put_report(struct output *output, struct iotrail_trace *trace,
+                const struct iotrail_filter *filter)
+{
+    struct page page = {0};
+    struct frame frame = frame_of(trace, filter);
+    g_autoptr(GHashTable) pinned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    page_give(&page, "frame", frame_table(&frame));
+    add_summary(&page, &frame);
+    add_findings(&page, &frame, pinned);
+    add_conflicts(&page, &frame, pinned);
+    struct file_maps *maps = add_files(&page, &frame, pinned);
+
+    struct table *regions = add_calls(&page, &frame);
+    const char *strips[MOST_REGION_STRIPS + 1] = {0};
+    for (size_t row = 0, count = 0; row < table_rows(regions) && count < MOST_REGION_STRIPS; row++)
+        if (g_str_equal(table_text(regions, row, "layer"), iotrail_layer_name(IOTRAIL_LAYER_USER)))
+            strips[count++] = table_text(regions, row, "region");
+    timeline_add(&page, &frame, strips, maps);
+    table_free(regions);
+
+    file_maps_finish(maps, &page);
+    put_page(output, &page);
+    g_free(frame.lanes);
+}
