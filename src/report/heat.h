@@ -4,7 +4,8 @@
 #include "model/traits.h"
 #include "report/frame.h"
 
-enum { HEAT_KINDS = KIND_METADATA + 1 };
+/* After reads, writes and metadata: all calls on files that are not the job's own. */
+enum { HEAT_SYSTEM = KIND_METADATA + 1, HEAT_KINDS };
 
 struct heat_cell {
     int64_t calls, bytes, ns;
@@ -38,8 +39,8 @@ void heat_spread(const struct heat *heat, struct heat_cell *row, int64_t start_n
                  struct heat_cell amount);
 
 /* The call counts where it began. Its bytes and time are spread over its duration. */
-ALWAYS_INLINE void heat_add(const struct heat *heat, struct heat_pen *pen, enum call_kind kind,
-                            size_t row, int64_t start_ns, int64_t end_ns, struct heat_cell amount)
+ALWAYS_INLINE void heat_add(const struct heat *heat, struct heat_pen *pen, size_t kind, size_t row,
+                            int64_t start_ns, int64_t end_ns, struct heat_cell amount)
 {
     struct heat_cell *cells = &heat->cells[(kind * heat->rows + row) * heat->time.count];
     size_t column = axis_bin(&heat->time, start_ns);

@@ -103,7 +103,7 @@ struct table *lanes_finish(struct lanes *lanes)
         {"lane", UNIT_NUMBER},     {"lanes", UNIT_COUNT},
         {"pid", UNIT_NUMBER},      {"host", UNIT_TEXT},
         {"files", UNIT_COUNT},     {"stopped_lane", UNIT_NUMBER},
-        {"stopped", UNIT_SECONDS}, KIND("read") KIND("write") KIND("metadata")};
+        {"stopped", UNIT_SECONDS}, KIND("read") KIND("write") KIND("metadata") KIND("system")};
     struct table *table = table_new(columns, COUNT_OF(columns));
     for (size_t row = 0; row < MOST_ROWS; row++) {
         const struct lane *lane = busiest[row];

@@ -27,6 +27,7 @@ struct timeline {
 
 struct known_file {
     bool is_own;
+    const struct iotrail_process *last_user;
     struct file_map *map;
 };
 
@@ -43,8 +44,6 @@ struct worker {
 struct visit {
     size_t lane, row;
     struct lane_use use;
-    uint64_t last_path;
-    const struct known_file *file; /* of `last_path`, once a call on it has not failed */
     struct descriptors *descriptors;
     size_t descriptor_column;
 };
@@ -68,19 +67,33 @@ static void note_descriptors(struct worker *worker, struct visit *visit, int64_t
     visit->descriptor_column = last;
 }
 
-static NEVER_INLINE void change_file(struct worker *worker, struct visit *visit,
-                                     const struct iotrail_name *path)
+static NEVER_INLINE struct known_file *learn_file(struct worker *worker,
+                                                  const struct iotrail_name *path)
 {
-    struct known_file *file = tally_find(&worker->files, path->hash);
-    if (!file) {
-        file = tally_add(&worker->files, path->hash);
-        *file = (struct known_file){file_class_of(path->text) == FILE_DATA,
-                                    file_map_of(worker->timeline->maps, path)};
+    struct known_file *file = tally_add(&worker->files, path->hash);
+    *file = (struct known_file){file_class_of(path->text) == FILE_DATA,
+                                .map = file_map_of(worker->timeline->maps, path)};
+    return file;
+}
+
+/* Returns the kind that the call is drawn as. */
+ALWAYS_INLINE size_t note_file(struct worker *worker, struct visit *visit,
+                               const struct iotrail_event *call, enum call_kind kind)
+{
+    if (!call->path)
+        return kind;
+    struct known_file *file = tally_find(&worker->files, call->path->hash);
+    if (unlikely(!file))
+        file = learn_file(worker, call->path);
+    if (kind <= KIND_WRITE && file->map)
+        file_map_stretch(file->map, call, visit->lane);
+    if (!file->is_own)
+        return HEAT_SYSTEM;
+    if (unlikely(file->last_user != call->process) && call->outcome != IOTRAIL_FAILED) {
+        file->last_user = call->process;
+        g_hash_table_add(visit->use.files, GSIZE_TO_POINTER(call->path->hash));
     }
-    if (file->is_own)
-        g_hash_table_add(visit->use.files, GSIZE_TO_POINTER(path->hash));
-    visit->last_path = path->hash;
-    visit->file = file;
+    return kind;
 }
 
 ALWAYS_INLINE int64_t last_seen_ns(const struct iotrail_event *call)
@@ -100,7 +113,7 @@ static void add_region(struct worker *worker, const struct iotrail_event *call)
 }
 
 ALWAYS_INLINE void add_io(struct worker *worker, struct visit *visit,
-                          const struct iotrail_event *call, enum call_kind kind)
+                          const struct iotrail_event *call, size_t kind)
 {
     const struct heat *views = worker->timeline->views;
     enum iotrail_layer layer = call->function->layer;
@@ -115,12 +128,6 @@ ALWAYS_INLINE void add_io(struct worker *worker, struct visit *visit,
                  call->start_ns, end_ns, amount);
         heat_cell_add(&visit->use.kinds[kind], amount);
     }
-    if (!call->path || call->outcome == IOTRAIL_FAILED)
-        return;
-    if (unlikely(!visit->file || call->path->hash != visit->last_path))
-        change_file(worker, visit, call->path);
-    if (kind <= KIND_WRITE && visit->file->map)
-        file_map_stretch(visit->file->map, call, visit->lane);
 }
 
 static void add_process(void *state, struct iotrail_cursor *cursor)
@@ -139,7 +146,7 @@ static void add_process(void *state, struct iotrail_cursor *cursor)
         const struct traits *traits = traits_of(&worker->traits, call->function);
         visit.use.has_open_call |= call->outcome == IOTRAIL_OPEN && !traits->is_region;
         if (likely(traits->kind != KIND_OTHER))
-            add_io(worker, &visit, call, traits->kind);
+            add_io(worker, &visit, call, note_file(worker, &visit, call, traits->kind));
         else if (traits->is_region)
             add_region(worker, call);
         if (traits->kind <= KIND_WRITE)

@@ -28,6 +28,8 @@ export const [job] = rowsOf("job");
 
 /** @type {Kind[]} */
 export const KINDS = ["read", "write", "metadata"];
+/** @type {HeatKind[]} */
+export const HEAT_KINDS = [...KINDS, "system"];
 
 /** The layers of I/O, from the top down. @type {Record<string, string>} */
 export const LAYER_TITLES = {

@@ -12,7 +12,7 @@ import {
   tooltips,
 } from "./charts.js";
 import {
-  KINDS,
+  HEAT_KINDS,
   LANE_NOUN,
   LAYER_TITLES,
   frame,
@@ -73,7 +73,7 @@ export function stackSection() {
 }
 
 export function requestsSection() {
-  const flows = KINDS.flatMap((kind) => rowsOf("stack").filter((flow) => flow.kind === kind));
+  const flows = HEAT_KINDS.flatMap((kind) => rowsOf("stack").filter((flow) => flow.kind === kind));
   const layers = layersIn(flows);
   if (!layers.length) return false;
   const figures = element("div", "pair");
@@ -136,7 +136,7 @@ function descriptorsFigure() {
 
 export function lanesSection() {
   const lanes = rowsOf("lanes");
-  if (!sum(lanes, (lane) => sum(KINDS, (kind) => lane[`${kind}_calls`]))) return false;
+  if (!sum(lanes, (lane) => sum(HEAT_KINDS, (kind) => lane[`${kind}_calls`]))) return false;
   const folded = lanes[0].lanes;
   const across = {
     scale: laneAxis(0, frame.lanes),
@@ -146,7 +146,10 @@ export function lanesSection() {
   };
   /** @param {"calls" | "bytes" | "seconds"} measure */
   const byKind = (measure) =>
-    KINDS.map((kind) => ({ tone: kind, values: lanes.map((lane) => lane[`${kind}_${measure}`]) }));
+    HEAT_KINDS.map((kind) => ({
+      tone: kind,
+      values: lanes.map((lane) => lane[`${kind}_${measure}`]),
+    }));
   const lead = `The calls that the program itself made.${folded > 1 ? ` Each bar is the slowest of ${many(folded, LANE_NOUN)}.` : ""}`;
   return card(
     "ranks",

@@ -156,7 +156,7 @@ export function fileFigures(file, index) {
       note(
         accesses.length
           ? "The offsets of its transfers are not known."
-          : "Nothing was read or written.",
+          : "No read or write reached its lowest layer.",
       ),
     accesses.length > 0 &&
       element("div", "pair", histogramFigure("size", accesses), patternFigure(accesses)),

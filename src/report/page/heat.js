@@ -1,5 +1,5 @@
 // Cells of calls, bytes and time by rank and time, cut and joined to fit a picture.
-import { KINDS, frame, numbersIn } from "./data.js";
+import { HEAT_KINDS, frame, numbersIn } from "./data.js";
 
 /** @typedef {"calls" | "bytes" | "ns"} Measure */
 
@@ -28,7 +28,7 @@ export class HeatSlice {
     this.step = step * joined;
     this.left = frame.first + skipped * this.step;
     this.right = this.left + this.columns * this.step;
-    const size = KINDS.length * this.rows * this.columns;
+    const size = HEAT_KINDS.length * this.rows * this.columns;
     this.cells = {
       calls: new Float64Array(size),
       bytes: new Float64Array(size),
@@ -47,12 +47,14 @@ export class HeatSlice {
     }
   }
 
-  /** @param {Measure} measure @param {Kind} kind @param {number} row @param {number} column */
+  /** @param {Measure} measure @param {HeatKind} kind @param {number} row @param {number} column */
   at(measure, kind, row, column) {
-    return this.cells[measure][(KINDS.indexOf(kind) * this.rows + row) * this.columns + column];
+    return this.cells[measure][
+      (HEAT_KINDS.indexOf(kind) * this.rows + row) * this.columns + column
+    ];
   }
 
-  /** For each column, over all rows. @param {Measure} measure @param {Kind} kind */
+  /** For each column, over all rows. @param {Measure} measure @param {HeatKind} kind */
   overTime(measure, kind) {
     return Array.from({ length: this.columns }, (_, column) => {
       let total = 0;

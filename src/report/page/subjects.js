@@ -40,9 +40,22 @@ function subjectName(subject, noun) {
         `\u00a0in ${subject.file.split("/").pop()}`,
       ),
     );
-  if (subject.members > 1) name.append(element("span", "badge info", many(subject.members, noun)));
-  if (subject.class !== "data") name.append(element("span", "badge note", subject.class));
+  if (subject.members > 1) name.append(element("span", "badge", many(subject.members, noun)));
+  if (subject.class !== "data") name.append(element("span", "badge", subject.class));
   return name;
+}
+
+/** Starting MPI or Python touches hundreds of files that nobody asked for. @param {DataTable<Subject>} table */
+function hideSystemFiles(table) {
+  const others = sum(table.rows, (file) => (file.class === "data" ? 0 : file.members));
+  if (!others || table.rows[0].class !== "data") return;
+  const box = element("input", { type: "checkbox", onchange: () => table.draw() });
+  table.keeps = (file) => box.checked || file.class === "data";
+  table.footer.append(
+    element("label", "note", box, ` Also ${many(others, "file")} of the system and MPI`),
+  );
+  table.root.append(table.footer);
+  table.draw();
 }
 
 /** @param {"files" | "datasets" | "sites"} name @param {string} title @param {string} noun @returns {Tab} */
@@ -74,6 +87,7 @@ function subjectTab(name, title, noun) {
       );
     },
   );
+  hideSystemFiles(table);
   const folded = subjects.filter(({ members }) => members > 1);
   const lead = [
     `${many(

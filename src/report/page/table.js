@@ -42,6 +42,8 @@ export class DataTable {
     /** @type {Item | undefined} */
     this.chosen = undefined;
     this.limit = FIRST_ROWS;
+    /** Which rows are shown while nothing is searched for. @type {(row: Item) => boolean} */
+    this.keeps = () => true;
     this.greatest = this.columns.map(({ key, tone }) =>
       tone ? Math.max(...rows.map((row) => row[key])) : 0,
     );
@@ -70,11 +72,12 @@ export class DataTable {
       element("thead", "", element("tr", "", ...this.headers)),
       this.body,
     );
+    this.footer = element("div", "row", this.count, this.more);
     this.root = element(
       "div",
       "stacked",
       element("div", "scroll", table),
-      rows.length > FIRST_ROWS && element("div", "row", this.count, this.more),
+      rows.length > FIRST_ROWS && this.footer,
     );
     this.draw();
   }
@@ -103,6 +106,7 @@ export class DataTable {
   shown() {
     const wanted = this.search.value.toLowerCase();
     const texts = this.columns.filter(({ unit }) => !unit);
+    if (!wanted) return this.rows.filter(this.keeps);
     return this.rows.filter((row) =>
       texts.some(({ key }) =>
         String(row[key] ?? "")

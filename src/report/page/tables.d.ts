@@ -3,6 +3,8 @@
 declare const Chart: typeof import("chart.js").Chart;
 
 type Kind = "read" | "write" | "metadata";
+/** In the pictures by rank, calls on files that are not the job's own are kept apart. */
+type HeatKind = Kind | "system";
 type Unit = "count" | "bytes" | "seconds" | "bandwidth" | "rate" | "share" | "number";
 type Maybe<T> = T | null;
 /** A row that is only shown, as `summary`, `stats` or `conflicts` prints it. */
@@ -58,7 +60,7 @@ interface PackedHeat {
   cells: string;
 }
 
-type Lane = Record<`${Kind}_${"calls" | "bytes" | "seconds"}`, number> & {
+type Lane = Record<`${HeatKind}_${"calls" | "bytes" | "seconds"}`, number> & {
   lane: number;
   lanes: number;
   pid: number;

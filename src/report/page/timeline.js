@@ -10,7 +10,7 @@ import {
   timeAxis,
   tooltips,
 } from "./charts.js";
-import { KINDS, LANE_NOUN, LAYER_TITLES, frame, lanesText, layersIn, rowsOf } from "./data.js";
+import { HEAT_KINDS, LANE_NOUN, LAYER_TITLES, frame, lanesText, layersIn, rowsOf } from "./data.js";
 import { amount, card, choice, element, fill, legend, note } from "./dom.js";
 import { HeatSlice } from "./heat.js";
 import { many, quantity, sum } from "./units.js";
@@ -38,7 +38,7 @@ class Timeline {
     this.regions = rowsOf("region_heat");
     this.stops = rowsOf("lanes").filter(({ stopped }) => stopped !== null);
     this.view = "program";
-    this.kinds = KINDS;
+    this.kinds = HEAT_KINDS;
     /** @type {TimelineMeasure} */
     this.measure = frame.lacks_durations ? "calls" : "ns";
     this.zoom = new Zoom((8 * frame.span) / Math.max(...heats.map(({ columns }) => columns)), () =>
@@ -92,9 +92,9 @@ class Timeline {
       },
       () => {
         const slice = this.sliceOf(region);
-        const times = slice.overTime("ns", KINDS[0]);
+        const times = slice.overTime("ns", HEAT_KINDS[0]);
         const greatest = Math.max(...times);
-        const image = cellImage(slice.columns, 1, ["plain"], (column) => [
+        const image = cellImage(slice.columns, 1, ["both"], (column) => [
           0,
           strength(times[column] / greatest),
         ]);
@@ -295,7 +295,7 @@ class Timeline {
           ["metadata", "Metadata"],
         ],
         "all",
-        (chosen) => (this.kinds = KINDS.filter((kind) => chosen === "all" || kind === chosen)),
+        (chosen) => (this.kinds = HEAT_KINDS.filter((kind) => chosen === "all" || kind === chosen)),
       ),
       control(
         "Shade by",
@@ -316,14 +316,14 @@ export function timelineSection() {
   const heats = rowsOf("heat");
   if (!heats.length) return false;
   const timeline = new Timeline(heats);
-  const key = legend(KINDS);
+  const key = legend(HEAT_KINDS);
   if (timeline.stops.length)
     key.append(element("span", "key error", "killed, or last seen in a call"));
   timeline.draw();
   return card(
     "timeline",
     "Timeline",
-    "On all files. “Program” has the calls that the program itself made, in any layer.",
+    "“Program” has the calls that the program itself made, in any layer. Grey is on the system's and MPI's files.",
     timeline.controls(),
     element(
       "div",
@@ -335,6 +335,6 @@ export function timelineSection() {
       timeline.rate.box,
     ),
     timeline.totals,
-    timeline.strips.length > 0 && note("The grey strips are the program's longest regions."),
+    timeline.strips.length > 0 && note("The strips at the top are the program's longest regions."),
   );
 }

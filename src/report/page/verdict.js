@@ -1,5 +1,5 @@
 // The first screen: what the job did, how it ended, and what to fix.
-import { frame, isLowest, job, layersIn, rowsLeftOut, rowsOf } from "./data.js";
+import { LAYER_TITLES, frame, isLowest, job, layersIn, rowsLeftOut, rowsOf } from "./data.js";
 import { amount, element, note, reveal } from "./dom.js";
 import { showFile } from "./subjects.js";
 import { many, quantity, sum } from "./units.js";
@@ -36,9 +36,15 @@ function trafficTile(title, kind, column) {
   const flows = rowsOf("stack").filter((flow) => flow.kind === kind && flow.bytes);
   const lowest = flows.filter(({ layer }) => isLowest(layer) || layer === layersIn(flows).at(-1));
   const [main] = lowest.sort((a, b) => b.bytes - a.bytes);
+  if (main && !bytes)
+    return tile(
+      title,
+      amount("bytes", 0),
+      `${quantity("bytes", main.bytes)} in ${LAYER_TITLES[main.layer]}, none seen below`,
+    );
   const rate = main?.bandwidth
     ? `at ${quantity("bandwidth", main.bandwidth)}`
-    : "the job's own files";
+    : "on the job's own files";
   return tile(title, amount("bytes", bytes), rate);
 }
 
