@@ -1,15 +1,20 @@
 # Heavy libraries are optional. Without one, its format says what to install.
-pkg_check_modules(OTF2 IMPORTED_TARGET otf2>=3.0)
-if(OTF2_FOUND)
-    target_compile_definitions(tools PRIVATE HAVE_OTF2)
-    target_link_libraries(tools PRIVATE PkgConfig::OTF2)
-endif()
+function(use_optional_library name module package)
+    option(IOTRAIL_${name} "Use ${module} if it is installed" ON)
+    if(NOT IOTRAIL_${name})
+        return()
+    endif()
+    pkg_check_modules(${name} QUIET IMPORTED_TARGET ${module})
+    if(${name}_FOUND)
+        target_compile_definitions(tools PRIVATE HAVE_${name})
+        target_link_libraries(tools PRIVATE PkgConfig::${name})
+    else()
+        message(STATUS "Building without ${module}; to have it, install ${package}")
+    endif()
+endfunction()
+
+use_optional_library(OTF2 otf2>=3.0 libopen-trace-format2-dev)
+use_optional_library(BABELTRACE babeltrace2 libbabeltrace2-dev)
 
 # DuckDB, which writes Parquet, is loaded when it is needed.
 target_link_libraries(tools PRIVATE ${CMAKE_DL_LIBS})
-
-pkg_check_modules(BABELTRACE IMPORTED_TARGET babeltrace2)
-if(BABELTRACE_FOUND)
-    target_compile_definitions(tools PRIVATE HAVE_BABELTRACE)
-    target_link_libraries(tools PRIVATE PkgConfig::BABELTRACE)
-endif()
