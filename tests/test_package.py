@@ -108,15 +108,16 @@ def zsh(share):
 
 
 def completed(shell, setup, lines):
-    """What each line becomes when it is typed at a real shell, and followed by a tab."""
+    """What each line becomes when it is typed at a real shell, followed by a tab."""
     terminal, side = pty.openpty()
     environment = {"PATH": f"{IOTRAIL.parent}:/usr/bin:/bin", "TERM": "xterm", "HOME": "."}
     streams = dict.fromkeys(["stdin", "stdout", "stderr"], side)
 
     def enter(text):
-        os.write(terminal, text.encode() + b"\n")
+        """A prompt alone proves nothing, since completion may draw it again."""
+        os.write(terminal, f"{text}; echo '<'done'>'\n".encode())
         seen = b""
-        while b"<ready>" not in seen:
+        while b"<ready>" not in seen.partition(b"<done>")[2]:
             assert select.select([terminal], [], [], TIMEOUT_S)[0], seen
             seen += os.read(terminal, 4096)
 
@@ -124,7 +125,7 @@ def completed(shell, setup, lines):
         try:
             enter(f"{setup}; PS1='<'ready'>'")
             for line in lines:
-                enter(f"{line}\t\x01>>typed echo ")
+                enter(f"{line}\t\x01>>typed echo \x05")
         finally:
             child.kill()
             os.close(terminal)
