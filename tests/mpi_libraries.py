@@ -38,8 +38,9 @@ class Library:
         return trace(*command, launcher=self.launcher(ranks), env=self.env, **keywords)
 
 
-OPEN_MPI_4 = Library("openmpi4", "Open MPI 4.")
-OPEN_MPI_ROMIO = Library("openmpi4-romio", "Open MPI 4.", env={"OMPI_MCA_io": "^ompio"})
+# The system's own, which in newer distributions is Open MPI 5.
+OPEN_MPI_4 = Library("openmpi4", "Open MPI ")
+OPEN_MPI_ROMIO = Library("openmpi4-romio", "Open MPI ", env={"OMPI_MCA_io": "^ompio"})
 OPEN_MPI_5 = Library("openmpi5", "Open MPI 5.", "openmpi5")
 MPICH_4 = Library("mpich4", "MPICH 4.")
 MPICH_5 = Library("mpich5", "MPICH 5.", "mpich5")
