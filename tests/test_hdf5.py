@@ -53,6 +53,8 @@ def test_transfers(library):
     for event in created, described:
         assert arguments(event, *layout) == ([10], ["H5S_UNLIMITED"], [16], "shuffle,deflate=4")
     assert next(recorded.ancestors(described))["func"] == "H5Dopen2"
+    assert arguments(on("/log", "write")[0], "filters") == ("shuffle,deflate=4",)
+    assert arguments(on("/grid", "write")[0], "filters") == (None,)
     assert [event["bytes"] for event in on("/log", "write")] == [40, 100, 64]
     assert [(e["args"]["offset"], e["bytes"]) for e in on("/log", "read")] == [([16], 64)]
 
@@ -88,6 +90,8 @@ def test_names(library):
         ("main.h5", None, 20),
         ("again.h5", "/new", 24),
     ]
+    assert moved(recorded, "write") == [("main.h5", "/group/late", 16), ("main.h5", None, 8)]
+    assert [e["object"] for e in recorded.select(func="H5Dcreate_anon")] == ["/group/late", None]
     (nameless,) = recorded.select(func="H5Dread", object=None)
     assert nameless["args"]["dset_id"] == recorded.select(func="H5Rdereference2")[0]["ret"]
     assert moved(recorded, "write_attribute") == [("main.h5", "/group/m/s", 16)]

@@ -23,7 +23,7 @@ enum {
 /* The lowest site numbers mark notes. */
 enum note {
     NOTE_THREAD, /* words: tid */
-    NOTE_NAME,   /* `file` is the slot; words: file system type, block size; blobs: the name */
+    NOTE_NAME,   /* `file` is the slot; words: file system, block size, promise; blobs: name */
     NOTE_SITE,   /* words: site, return address in its module; blobs: signature, module, build id */
     FIRST_SITE = 8,
 };

@@ -3,6 +3,7 @@
 #include "reader/filter.h"
 #include "reader/function.h"
 #include "reader/name.h"
+#include "reader/promises.h"
 
 enum { PATH, NEW_PATH, OBJECT, NAMES_PER_EVENT };
 
@@ -43,6 +44,7 @@ struct walker {
         unsigned slot;
         struct name *name;
     } recent_names[64];
+    struct promises promises;
     struct frame **frames;
     unsigned frame_count, open_count;
 };
@@ -81,6 +83,7 @@ void walker_free(struct walker *walker)
     g_free(walker->frames);
     g_free(walker->sites);
     g_hash_table_unref(walker->names);
+    promises_clear(&walker->promises);
     g_clear_pointer(&walker->endings, g_hash_table_unref);
     decoder_free(walker->decoder);
     g_free(walker);
@@ -146,8 +149,7 @@ const struct iotrail_name *walker_name(struct walker *walker, unsigned slot)
 
 static bool define_name(struct walker *walker, const struct record *note)
 {
-    const struct blob *text = record_text(note, 0);
-    if (!text || !note->file || note->word_count < 2)
+    if (!record_text(note, 0) || !note->file || note->word_count < 2)
         return false;
     struct name *name = name_in_slot(walker, note->file);
     if (!name) {
@@ -157,7 +159,9 @@ static bool define_name(struct walker *walker, const struct record *note)
     }
     for (unsigned depth = 0; depth < walker->open_count; depth++)
         keep_name(walker->frames[depth], name);
-    name_set(name, blob_content(text), text->length);
+    const char *text =
+        promised_text(&walker->promises, walker->stream, walker->next_chunk - 1, note);
+    name_set(name, text, strlen(text));
     name->public.file_system = note->words[0];
     name->public.block_size = note->words[1];
     return true;

@@ -4,6 +4,12 @@
 #include "tracer/modules.h"
 #include "tracer/settings.h"
 
+bool call_enter(struct call *call, enum function function, unsigned layers, uintptr_t caller,
+                uintptr_t stack, bool tracks)
+{
+    return call_enter_inline(call, function, layers, caller, stack, tracks);
+}
+
 void call_begin(struct call *call, struct values values)
 {
     call_begin_inline(call, values);
@@ -101,9 +107,9 @@ static bool note_name(struct lane *lane, const struct name *name)
     uint16_t slot = name->slot;
     if (lane->known_names[slot] == id)
         return true;
-    int64_t words[] = {name->file_system, name->block_size};
+    int64_t words[] = {name->file_system, name->block_size, name->promise};
     struct argument text = {name->text, (uint32_t)strnlen(name->text, name->length), BLOB_TEXT};
-    if (!add_note(lane, NOTE_NAME, slot, (struct values){words, COUNT_OF(words), &text, 1}))
+    if (!add_note(lane, NOTE_NAME, slot, (struct values){words, name->promise ? 3 : 2, &text, 1}))
         return false;
     lane->known_names[slot] = id;
     return true;
@@ -196,6 +202,16 @@ struct readiness call_prepare(uint64_t key, uintptr_t stack, const struct name *
         lane_flush(lane);
     }
     return lose_call(process, lane);
+}
+
+void call_note_object(const struct call *call, const struct name *object)
+{
+    if (!call->lane)
+        return;
+    struct lane *lane =
+        call_prepare(site_key(call->function, call->caller), call->stack, &no_name, object, 0).lane;
+    if (lane)
+        lane->busy = 0;
 }
 
 bool call_unwind_to(struct lane *lane, unsigned depth, uintptr_t stack)

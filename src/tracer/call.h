@@ -36,8 +36,8 @@ struct values {
 #define STACK ((uintptr_t)__builtin_frame_address(0))
 
 /* False if the wrapper has nothing to do. One that `tracks` state runs even if its layer is off. */
-ALWAYS_INLINE bool call_enter(struct call *call, enum function function, unsigned layers,
-                              uintptr_t caller, uintptr_t stack, bool tracks)
+ALWAYS_INLINE bool call_enter_inline(struct call *call, enum function function, unsigned layers,
+                                     uintptr_t caller, uintptr_t stack, bool tracks)
 {
     struct process *process = process_current();
     if (unlikely(!process))
@@ -211,12 +211,17 @@ ALWAYS_INLINE void call_end_inline(const struct call *call, struct values values
 }
 
 /* The same, for wrappers that are not worth their own copy. */
+bool call_enter(struct call *call, enum function function, unsigned layers, uintptr_t caller,
+                uintptr_t stack, bool tracks);
 void call_begin(struct call *call, struct values values);
 void call_end(const struct call *call, struct values values);
 
 /* Replaces a text or list with another of the same length, which the call has filled in. It is
  * too late for that if the calls inside this one have filled the buffer. */
 void call_rewrite(const struct call *call, unsigned blob_index, const void *content);
+
+/* After a call has ended, puts a name into the trace that no record may come to use. */
+void call_note_object(const struct call *call, const struct name *object);
 
 /* Names a call, so that its outcome can be corrected when its asynchronous transfer completes. */
 struct ticket {

@@ -27,10 +27,14 @@ def statements(row: Row, moment: str) -> list[str]:
     return [statement + ";" for statement in row.statements.get(moment, [])]
 
 
+def step_suffix(row: Row) -> str:
+    return "_inline" if "hot" in row.options else ""
+
+
 def recording(row: Row, invoke: list[str], failed: str, error: str) -> list[str]:
     words = [each for each in row.fields if not each.is_blob]
     blobs = [each for each in row.fields if each.is_blob]
-    suffix = "_inline" if "hot" in row.options else ""
+    suffix = step_suffix(row)
 
     lines = statements(row, "before")
     initial = (f"(int64_t)({each.before})" if each.before else "NO_VALUE" for each in words)
@@ -54,7 +58,8 @@ def recording(row: Row, invoke: list[str], failed: str, error: str) -> list[str]
 def entering(row: Row, caller: str) -> str:
     layers = row.expressions.get("layers", f"1U << IOTRAIL_LAYER_{row.layer.upper()}")
     tracks = "true" if "tracks" in row.options else "false"
-    return f"call_enter(&call, FN_{row.identifier}, {layers}, {caller}, STACK, {tracks})"
+    step = "call_enter" + step_suffix(row)
+    return f"{step}(&call, FN_{row.identifier}, {layers}, {caller}, STACK, {tracks})"
 
 
 def function(head: str, lines: list[str]) -> str:

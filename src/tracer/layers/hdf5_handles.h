@@ -10,6 +10,7 @@ struct hdf5_handle {
     bool is_opened_file; /* not one that H5Iget_file_id made up */
     bool is_parallel;
     bool is_nameless;
+    uint8_t pipeline; /* a dataset's filters, as an index of `pipelines` */
 
     /* Answers that are kept until a call changes them. */
     _Atomic(struct hdf5_selection *) selection; /* of a dataset or attribute, its whole extent */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "generated/hdf5_datasets.h"
+#include "tracer/heap.h"
 #include "tracer/layers/hdf5_queries.h"
 
 #define XXH_INLINE_ALL
@@ -69,18 +70,47 @@ void hdf5_plan_layout(struct hdf5 *hdf5, struct hdf5_layout *layout, hid_t space
     hdf5_restore(hdf5, printer);
 }
 
-/* A copy of the creation list takes microseconds, and programs open one dataset again and again. */
-static bool is_described(struct hdf5 *hdf5, const struct hdf5_handle *handle)
+/* 0 if there are no filters, or too many lists of them. */
+static uint8_t pipeline_of(struct hdf5 *hdf5, const char *filters)
 {
-    uint64_t key = XXH64(handle->object->text, handle->object->length, handle->file->id);
-    return atomic_exchange(&hdf5->described[key % HDF5_DESCRIBED_BUCKETS], key) == key;
+    size_t size = strlen(filters) + 1;
+    for (unsigned i = 1; *filters && i < HDF5_PIPELINES; i++) {
+        char *known = hdf5->pipelines[i];
+        char *copy = known ? NULL : tracer_allocate(size);
+        if (copy && atomic_compare_exchange_strong(&hdf5->pipelines[i], &known,
+                                                   memcpy(copy, filters, size)))
+            return (uint8_t)i;
+        tracer_free(copy);
+        if (known && strcmp(known, filters) == 0)
+            return (uint8_t)i;
+    }
+    return 0;
+}
+
+void hdf5_laid_out(struct hdf5 *hdf5, hid_t id, const struct hdf5_layout *layout)
+{
+    struct hdf5_handle *handle = hdf5_known(hdf5, id);
+    if (handle)
+        handle->pipeline = pipeline_of(hdf5, layout->filters);
 }
 
 void hdf5_describe(const struct call *call, struct hdf5 *hdf5, hid_t id)
 {
     struct hdf5_handle *handle = hdf5_known(hdf5, id);
-    if (!call->is_recorded || !handle || handle->object == &no_name || is_described(hdf5, handle) ||
-        QUERY(hdf5, H5Iget_type, id) != H5I_DATASET)
+    if (!call->is_recorded || !handle || !handle->object->length)
+        return;
+    /* A copy of the creation list takes microseconds, and programs open a dataset again and again.
+     */
+    uint64_t hash = XXH64(handle->object->text, handle->object->length,
+                          (uint64_t)hdf5->link_era << 32 | handle->file->id);
+    _Atomic uint64_t *bucket = &hdf5->described[hash % HDF5_DESCRIBED_BUCKETS];
+    uint64_t described = *bucket;
+    if (described / HDF5_PIPELINES == hash / HDF5_PIPELINES) {
+        handle->pipeline = described % HDF5_PIPELINES;
+        return;
+    }
+    *bucket = hash -= hash % HDF5_PIPELINES;
+    if (QUERY(hdf5, H5Iget_type, id) != H5I_DATASET)
         return;
     struct hdf5_layout layout;
     struct hdf5_printer printer = hdf5_silence(hdf5);
@@ -96,5 +126,7 @@ void hdf5_describe(const struct call *call, struct hdf5 *hdf5, hid_t id)
     }
     QUERY(hdf5, H5Pclose, creation);
     hdf5_restore(hdf5, printer);
+    hdf5_laid_out(hdf5, id, &layout);
+    *bucket = hash + handle->pipeline;
     record_dataset_layout(call, handle, &layout);
 }

@@ -13,5 +13,7 @@ struct hdf5_layout {
 /* From the arguments that are about to create it, which need not be valid. */
 void hdf5_plan_layout(struct hdf5 *hdf5, struct hdf5_layout *layout, hid_t space, hid_t creation);
 
+void hdf5_laid_out(struct hdf5 *hdf5, hid_t id, const struct hdf5_layout *layout);
+
 /* Records a dataset's layout inside the call that opened it, unless the trace has it already. */
 void hdf5_describe(const struct call *call, struct hdf5 *hdf5, hid_t id);

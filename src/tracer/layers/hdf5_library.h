@@ -12,7 +12,7 @@ struct hdf5_token {
     uint8_t bytes[16];
 };
 
-enum { HDF5_MAX_RANK = 32, HDF5_DESCRIBED_BUCKETS = 4096 };
+enum { HDF5_MAX_RANK = 32, HDF5_DESCRIBED_BUCKETS = 4096, HDF5_PIPELINES = 256 };
 
 struct hdf5 {
     _Atomic(struct library *) library; /* once it has been examined */
@@ -20,12 +20,15 @@ struct hdf5 {
     bool shifts_selections; /* H5Soffset_simple has been called */
     _Atomic bool has_stated_version;
     _Atomic unsigned extent_era; /* extents that were learnt in an earlier one may have changed */
+    _Atomic unsigned link_era;   /* in an earlier one, a path may have led to another object */
     _Atomic size_t nameless;     /* open objects whose path HDF5 would have to search for */
     _Atomic size_t sweep_at;
     struct name *root;
     struct handles handles;   /* from an id to a pointer to its struct hdf5_handle */
     struct handles spellings; /* from the hash of the name given to H5Fopen to the file's id */
-    _Atomic uint64_t described[HDF5_DESCRIBED_BUCKETS]; /* datasets whose layout is in the trace */
+    /* Datasets whose layout is in the trace: a hash, whose low byte is the pipeline. */
+    _Atomic uint64_t described[HDF5_DESCRIBED_BUCKETS];
+    _Atomic(char *) pipelines[HDF5_PIPELINES]; /* each list of filters that was seen, from 1 */
 };
 
 /* What this thread's latest hdf5_function led to. NULL if that call is not to be recorded. */

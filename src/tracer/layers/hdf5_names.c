@@ -29,7 +29,7 @@ static void inherit_file(struct hdf5_handle *handle, const struct hdf5_handle *f
 /* Takes over the reference. */
 static void set_object(struct hdf5 *hdf5, struct hdf5_handle *handle, struct name *object)
 {
-    bool is_nameless = object == &no_name;
+    bool is_nameless = !object->length;
     if (is_nameless != handle->is_nameless)
         hdf5->nameless += is_nameless ? 1 : -1;
     handle->is_nameless = is_nameless;
@@ -39,7 +39,7 @@ static void set_object(struct hdf5 *hdf5, struct hdf5_handle *handle, struct nam
 
 static struct name *object_beneath(struct name *base, const char *name)
 {
-    if (!name || (base == &no_name && *name != '/'))
+    if (!name || (!base->length && *name != '/'))
         return &no_name;
     return name_join(NAME_OF_OBJECT, base, name, strnlen(name, MAX_TEXT));
 }
@@ -54,7 +54,7 @@ static struct name *attribute_of(struct name *base, const char *owner, struct ar
     struct name *name = &no_name;
     if (whole && attribute.kind != BLOB_NULL) {
         memcpy(whole, start->text, length);
-        if (start != &no_name)
+        if (start->length)
             whole[length++] = '/';
         memcpy(whole + length, attribute.content, attribute.length);
         name = name_new(NAME_OF_OBJECT, whole, length + attribute.length);
@@ -160,7 +160,7 @@ struct name *hdf5_use_attribute(struct call *call, const char *owner, const char
 
 static struct argument text_of(const struct name *name)
 {
-    return name == &no_name ? NO_ARGUMENT : (struct argument){name->text, name->length, BLOB_TEXT};
+    return name->length ? (struct argument){name->text, name->length, BLOB_TEXT} : NO_ARGUMENT;
 }
 
 struct argument hdf5_file_text(struct hdf5 *hdf5, hid_t id)
@@ -219,6 +219,13 @@ static void place(struct hdf5 *hdf5, struct hdf5_handle *handle, hid_t location,
     set_object(hdf5, handle, object_beneath(parent ? parent->object : &no_name, name));
 }
 
+void hdf5_made_anonymous(struct hdf5 *hdf5, hid_t id, struct name *promised)
+{
+    struct hdf5_handle *handle = hdf5_known(hdf5, id);
+    if (handle)
+        set_object(hdf5, handle, name_share(promised));
+}
+
 void hdf5_opened_object(struct hdf5 *hdf5, hid_t id, hid_t location, const char *name)
 {
     struct hdf5_handle *handle = hdf5_remember(hdf5, id);
@@ -226,11 +233,18 @@ void hdf5_opened_object(struct hdf5 *hdf5, hid_t id, hid_t location, const char 
         place(hdf5, handle, location, name);
 }
 
-void hdf5_linked(struct hdf5 *hdf5, hid_t id, hid_t location, const char *name)
+void hdf5_linked(const struct call *call, struct hdf5 *hdf5, hid_t id, hid_t location,
+                 const char *name)
 {
     struct hdf5_handle *handle = hdf5_entry(hdf5, id);
-    if (handle && handle->object == &no_name)
-        place(hdf5, handle, location, name);
+    if (!handle || handle->object->length)
+        return;
+    uint32_t promise = handle->object->promise;
+    place(hdf5, handle, location, name);
+    if (promise && handle->object->length) {
+        handle->object->promise = promise;
+        call_note_object(call, handle->object);
+    }
 }
 
 void hdf5_check_file(struct hdf5 *hdf5, hid_t id)

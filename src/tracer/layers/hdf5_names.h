@@ -37,5 +37,8 @@ void hdf5_opened_unnamed(struct hdf5 *hdf5, hid_t id);
 /* `name` is NULL if the attribute was opened by its index. */
 void hdf5_opened_attribute(struct hdf5 *hdf5, hid_t id, hid_t location, const char *owner,
                            struct name *name);
-/* An object that had no name has been given one. */
-void hdf5_linked(struct hdf5 *hdf5, hid_t id, hid_t location, const char *name);
+/* `promised` is from name_promise. */
+void hdf5_made_anonymous(struct hdf5 *hdf5, hid_t id, struct name *promised);
+/* An object that had no name has been given one, by a call that has ended. */
+void hdf5_linked(const struct call *call, struct hdf5 *hdf5, hid_t id, hid_t location,
+                 const char *name);

@@ -96,6 +96,8 @@ struct hdf5_transfer hdf5_use_dataset(struct call *call, struct hdf5 *hdf5,
     }
     struct hdf5_transfer transfer = transfer_of(
         element, selection, selection ? selection : hdf5_selection_of(hdf5, request.memory_space));
+    if (dataset && dataset->pipeline)
+        transfer.filters = text_argument(hdf5->pipelines[dataset->pipeline]);
     bool is_collective = asks_for_collective(hdf5, request.list);
     if (is_collective || (dataset && dataset->is_parallel))
         transfer.collective_asked = is_collective;

@@ -13,6 +13,7 @@ struct hdf5_transfer {
     struct hdf5_element element;
     const struct hdf5_selection *selection; /* in the file; may be NULL */
     int64_t elements, bytes;
+    struct argument filters;
     int64_t collective_asked; /* NO_VALUE unless the file is parallel */
 };
 

@@ -81,7 +81,7 @@ static void end_at(struct lane *lane, unsigned depth)
     call_end(&call, (struct values){0});
 }
 
-static bool is_region(const struct lane *lane, unsigned depth)
+static bool is_named_region(const struct lane *lane, unsigned depth)
 {
     return is_user_call(lane, depth) && !lane->user->frames[depth].function;
 }
@@ -90,7 +90,7 @@ static bool is_region(const struct lane *lane, unsigned depth)
 static bool has_running_function(const struct lane *lane, unsigned depth, uintptr_t stack)
 {
     for (; depth < lane->depth; depth++)
-        if (!is_region(lane, depth) && lane->open[depth].stack >= stack)
+        if (!is_named_region(lane, depth) && lane->open[depth].stack >= stack)
             return true;
     return false;
 }
@@ -102,7 +102,7 @@ static void end_region(struct lane *lane, struct argument name, uintptr_t stack)
         return;
     }
     for (unsigned depth = lane->depth; depth--;) {
-        if (!is_region(lane, depth) || lane->user->is_ending[depth])
+        if (!is_named_region(lane, depth) || lane->user->is_ending[depth])
             continue;
         const char *open_name = lane->user->frames[depth].name;
         if (strlen(open_name) != name.length || memcmp(open_name, name.content, name.length) != 0)
@@ -151,11 +151,12 @@ static void end_function(struct lane *lane, const void *function)
     if (found == NOT_OPEN)
         return;
     unsigned depth = (unsigned)found, regions_end = depth + 1;
-    while (regions_end < lane->depth && is_region(lane, regions_end))
+    while (regions_end < lane->depth && is_named_region(lane, regions_end))
         regions_end++;
     for (unsigned inner = regions_end; inner-- > depth;)
         end_at(lane, inner);
-    while (lane->depth && is_region(lane, lane->depth - 1) && user->is_ending[lane->depth - 1])
+    while (lane->depth && is_named_region(lane, lane->depth - 1) &&
+           user->is_ending[lane->depth - 1])
         end_at(lane, lane->depth - 1);
 
     for (unsigned inner = depth + 1; inner < regions_end; inner++)
@@ -178,8 +179,8 @@ void wrap_function_enter(void *function, void *call_site)
     struct call call;
     /* A reader takes a site for the address after an instruction. */
     if (is_recording() && !is_too_deep(function, STACK) &&
-        call_enter(&call, FN_function, 1U << IOTRAIL_LAYER_USER, (uintptr_t)function + 1, STACK,
-                   false)) {
+        call_enter_inline(&call, FN_function, 1U << IOTRAIL_LAYER_USER, (uintptr_t)function + 1,
+                          STACK, false)) {
         call_begin(&call, (struct values){(int64_t[]){NO_VALUE}, 1, NULL, 0});
         if (call.lane)
             keep_open(&call, function, STACK_OF_CALLER, NO_ARGUMENT);

@@ -34,6 +34,14 @@ int main(void)
 
     hid_t space = OK(H5Screate_simple(1, LIST(4), NULL));
     hid_t late = OK(H5Dcreate_anon(file, H5T_NATIVE_INT, space, H5P_DEFAULT, H5P_DEFAULT));
+    hid_t never = OK(H5Dcreate_anon(file, H5T_NATIVE_INT, space, H5P_DEFAULT, H5P_DEFAULT));
+    int values[4] = {0};
+    OK(H5Dwrite(late, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+    OK(H5Dwrite(never, H5T_NATIVE_SHORT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+    OK(H5Dclose(never));
+    /* Each has a list that no other had, so that the link comes some chunks later. */
+    for (hsize_t i = 1, size = 1; i < 30000; i++, size = size * 48271 % INT32_MAX)
+        OK(H5Sclose(OK(H5Screate_simple(1, &size, NULL))));
     OK(H5Olink(late, group, "late", H5P_DEFAULT, H5P_DEFAULT));
     OK(H5Iinc_ref(late));
     OK(H5Dclose(late));
@@ -44,7 +52,6 @@ int main(void)
     OK(H5Rcreate(&reference, file, "referred", H5R_OBJECT, -1));
     read_once(OK(H5Rdereference2(file, H5P_DEFAULT, H5R_OBJECT, &reference)));
 
-    int values[4] = {0};
     hid_t attribute = OK(H5Acreate_by_name(file, "group", "m/s", H5T_NATIVE_INT, space, 0, 0, 0));
     OK(H5Awrite(attribute, H5T_NATIVE_INT, values));
     OK(H5Aclose(attribute));
