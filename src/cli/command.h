@@ -4,6 +4,14 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* Red Hat 9 and its kin have GLib 2.68. */
+#if !GLIB_CHECK_VERSION(2, 70, 0)
+#define G_OPTION_ENTRY_NULL \
+    { \
+        0 \
+    }
+#endif
+
 enum { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
 
 struct command {

@@ -43,8 +43,10 @@ static int record(const char *scratch, const char *log, char **command, char **e
     const char *options[] = {"strace", "-D", "-f",  "-q", "-ttt",
                              "-T",     "-y", "-s0", "-e", "abbrev=!?pipe,pipe2,socketpair",
                              "-o",     log,  "--",  NULL};
-    g_strv_builder_addv(builder, options);
-    g_strv_builder_addv(builder, (const char **)command);
+    for (const char **option = options; *option; option++)
+        g_strv_builder_add(builder, *option);
+    for (char **word = command; *word; word++)
+        g_strv_builder_add(builder, *word);
     g_auto(GStrv) traced = g_strv_builder_end(builder);
 
     /* What supervise states is of strace, and is thrown away. */
