@@ -149,6 +149,7 @@ def test_a_file_size_limit():
     assert_loss_is_counted(trace(build("posix/hostile.c"), "file_size_limit"), "File too large")
 
 
+@pytest.mark.namespaces
 def test_a_change_of_root_loses_nothing():
     recorded = trace(build("posix/hostile.c"), "changes_root", launcher=AS_ROOT)
     assert len(column(recorded, "func", "--func", "pwrite")) == HOSTILE_CALLS
@@ -163,11 +164,13 @@ def on_small_disk(size, *command):
     return Trace(Path("trace"), run(*AS_ROOT, "sh", "-c", script, "sh", *recorder, *command))
 
 
+@pytest.mark.namespaces
 def test_a_disk_that_fills_up():
     assert_loss_is_counted(on_small_disk("768k", build("posix/hostile.c"), "plain"), "No space")
 
 
 @pytest.mark.parametrize("size", ["32k", "128k"])
+@pytest.mark.namespaces
 def test_a_disk_with_no_room_for_a_buffer(size):
     recorded = on_small_disk(size, "sh", "-c", "echo a >one; cat one >two; cat two")
     assert recorded.result.stdout == "a\n"
