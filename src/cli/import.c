@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/watcher.h"
 #include "import/importer.h"
 
 static struct {
@@ -43,7 +44,9 @@ static int import_main(const struct command *command, int argc, char **argv)
     g_autofree char *directory =
         given.directory ? g_canonicalize_filename(given.directory, NULL) : NULL;
     struct import import = {.output = given.output, .directory = directory};
+    watcher_start(NULL, 0);
     bool is_done = import_paths(&import, importer, (const char *const *)argv + 1);
+    watcher_stop();
     for (guint i = 0; is_done && i < import.notes->len; i++)
         complain("%s", (const char *)import.notes->pdata[i]);
     if (!is_done)
