@@ -49,6 +49,12 @@ void environment_remember(void)
     output = new_entry(VARIABLE_OUTPUT, environment_value(environ, VARIABLE_OUTPUT));
 }
 
+bool environment_setting(size_t index, const char **entry)
+{
+    *entry = index < COUNT_OF(names) && index != OWN_PRELOAD ? entries[index] : NULL;
+    return index < COUNT_OF(names);
+}
+
 static size_t count_entries(char *const *environment)
 {
     size_t count = 0;

@@ -13,6 +13,10 @@ void environment_show_run(void);
 /* Takes out of `environ` what our parent added for us, or puts in the run that we started. */
 void environment_settle(void);
 
+/* The entries that a process needs to join this run, the preload aside. One that is not set is
+ * NULL. False past the last. */
+bool environment_setting(size_t index, const char **entry);
+
 bool environment_is_readable(char *const *environment);
 
 /* How many pointers' worth of room environment_for_child needs. */

@@ -8,6 +8,7 @@
 #include "tracer/lane.h"
 #include "tracer/layers/user.h"
 #include "tracer/libc.h"
+#include "tracer/remote.h"
 #include "tracer/settings.h"
 #include "tracer/warning.h"
 
@@ -119,6 +120,8 @@ static void start(void)
         clock_start();
         lanes_start();
         command_length = read_small_file("/proc/self/cmdline", command, sizeof command);
+        settings.is_launcher |=
+            is_remote_agent(command, command_length > 0 ? (size_t)command_length : 0);
         main_process.era = 1;
         current.process = &main_process;
         environment_remember();
