@@ -27,6 +27,10 @@ struct iotrail_overview {
     int job_size;                                   /* 0 outside a parallel job */
     const struct iotrail_process *const *processes; /* in the order in which they started */
     bool lacks_starts, lacks_durations;             /* in any process */
+    /* The hosts whose wall clocks contradicted the MPI calls, and the furthest that one was moved.
+     */
+    size_t moved_clocks;
+    int64_t largest_clock_move_ns;
 };
 
 const struct iotrail_overview *iotrail_overview(const struct iotrail_trace *trace);

@@ -45,6 +45,8 @@ static struct table *job_table(struct iotrail_trace *trace, const struct activit
         {"processes", UNIT_COUNT},
         {"hosts", UNIT_COUNT},
         {"first_host", UNIT_TEXT},
+        {"moved_clocks", UNIT_COUNT},
+        {"largest_clock_move", UNIT_SECONDS},
         {"started", UNIT_TEXT},
         {"seconds", UNIT_SECONDS},
         {"io_thread_seconds", UNIT_SECONDS},
@@ -72,6 +74,8 @@ static struct table *job_table(struct iotrail_trace *trace, const struct activit
     table_add_integer(table, processes);
     table_add_integer(table, (int64_t)overview->host_count);
     table_add_text(table, overview->process_count ? overview->processes[0]->host : NULL);
+    table_add_integer(table, (int64_t)overview->moved_clocks);
+    table_add_seconds(table, overview->largest_clock_move_ns);
     table_give_text(table, start_text(overview));
     table_add_seconds(table, overview->lacks_starts ? IOTRAIL_NONE : overview->duration_ns);
     table_add_seconds(table, activity->io_ns);

@@ -89,6 +89,13 @@ static void put_job(struct output *output, const struct table *job, const struct
     if (table_text(job, 0, "started"))
         put_sentence(&line, ", from {started}", job, 0);
     put_line(output, &(const char *){"Ran"}, &line);
+    if (table_number(job, 0, "moved_clocks") > 0) {
+        put_sentence(&line,
+                     "moved on {moved_clocks host}, by up to {largest_clock_move}, to agree with "
+                     "the MPI calls",
+                     job, 0);
+        put_line(output, &(const char *){"Clocks"}, &line);
+    }
     put_endings(output, endings);
 
     if (!(table_number(job, 0, "io_thread_seconds") > 0))

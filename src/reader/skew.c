@@ -92,16 +92,17 @@ bool trace_correct_skew(struct iotrail_trace *trace)
             chosen[process->host->index] = process;
     }
 
-    bool has_moved = false;
+    struct iotrail_overview *overview = &trace->overview;
     g_autoptr(GHashTable) placed = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     for (guint i = 0; i < trace->hosts->len; i++) {
         if (!chosen[i])
             continue;
         g_autoptr(GArray) meetings = find_meetings(trace, chosen[i]);
-        int64_t shift = place(placed, meetings, trace->overview.resolution_ns);
+        int64_t shift = place(placed, meetings, overview->resolution_ns);
         chosen[i]->host->wall_offset += shift;
-        has_moved |= shift != 0;
+        overview->moved_clocks += shift != 0;
+        overview->largest_clock_move_ns = MAX(overview->largest_clock_move_ns, ABS(shift));
     }
     trace->progress = 0;
-    return has_moved;
+    return overview->moved_clocks;
 }

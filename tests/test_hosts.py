@@ -1,0 +1,88 @@
+"""Real MPI jobs across four test hosts, whose wall clocks are minutes apart."""
+
+from pathlib import Path
+
+import pytest
+from harness import IOTRAIL, PROGRAMS, Trace, build, run
+from mpi_libraries import MPICH_4, OPEN_MPI_4, OPEN_MPI_5, each_of
+
+HOSTS = ["node1", "node2", "node3", "node4"]
+NAMESPACES = [
+    "--map-root-user",
+    "--net",
+    "--uts",
+    "--pid",
+    "--fork",
+    "--kill-child",
+    "--mount-proc",
+]
+# A remote shell must not expand any of this.
+TRACE = "it's $a trace!"
+RECORDER = [IOTRAIL, "run", "-o", TRACE]
+
+
+def launcher(library):
+    agent, hosts = build("hosts/agent.c"), ",".join(HOSTS)
+    if not library.is_open_mpi:
+        return [*library.launcher(4), "-launcher", "rsh", "-launcher-exec", agent, "-hosts", hosts]
+    option = ["--prtemca", "plm_ssh_agent"] if library.conda else ["--mca", "plm_rsh_agent"]
+    return [*library.launcher(4), *option, agent, "--mca", "btl", "self,tcp", "-H", hosts]
+
+
+def on_cluster(*command, env=None):
+    versions = f"-Wl,--version-script={PROGRAMS / 'hosts' / 'skew.map'}"
+    skew = build("hosts/skew.c", "-shared", "-fPIC", versions)
+    cluster = ["unshare", *NAMESPACES, "sh", PROGRAMS / "hosts" / "cluster.sh"]
+    preloads = ["env", f"LD_PRELOAD={skew}", f"HOST_PRELOAD={skew}"]
+    run(*cluster, *preloads, *command, env=env)
+    return Trace(Path(TRACE))
+
+
+def rounds(library):
+    return build("hosts/rounds.c", *library.flags)
+
+
+def check_whole_and_on_one_clock(recorded):
+    assert not recorded.problems
+    assert {(event["rank"], event["host"]) for event in recorded.events} == set(enumerate(HOSTS))
+    writes = recorded.select("written", layer="mpiio", op="write")
+    assert [event["rank"] for event in writes] == [0, 1, 2, 3]
+
+    (job,) = recorded.json("summary")["job"]
+    assert (job["ranks"], job["hosts"], job["moved_clocks"]) == (4, 4, 3)
+    assert job["largest_clock_move"] == pytest.approx(300, abs=5)
+    assert "moved on 3 hosts" in recorded.command("summary").stdout
+
+
+@each_of(OPEN_MPI_4, OPEN_MPI_5, MPICH_4)
+def test_around_the_launcher(library):
+    command = [*RECORDER, "--", *launcher(library), rounds(library)]
+    check_whole_and_on_one_clock(on_cluster(*command))
+
+
+@each_of(OPEN_MPI_4, MPICH_4)
+def test_inside_the_launcher(library):
+    command = [*launcher(library), *RECORDER, "--", rounds(library)]
+    check_whole_and_on_one_clock(on_cluster(*command))
+
+
+@pytest.mark.parametrize(
+    "forwarding",
+    [["-x", "OWN", "-x", "LD_PRELOAD=libm.so.6"], ["--mca", "mca_base_env_list", "OWN"]],
+    ids=["x", "env_list"],
+)
+def test_options_reach_other_hosts_beside_what_the_user_forwards(forwarding):
+    command = [*launcher(OPEN_MPI_4), *forwarding, rounds(OPEN_MPI_4), "OWN"]
+    recorded = on_cluster(*RECORDER, "--layers", "mpiio", "--", *command, env={"OWN": "1"})
+    assert {(event["rank"], event["layer"]) for event in recorded.events} == {
+        (rank, "mpiio") for rank in range(4)
+    }
+
+
+def test_two_thousand_processes_leave_at_most_four_files():
+    run(*RECORDER, "--", build("hosts/crowd.c"), 2000)
+    assert len(list(Path(TRACE).rglob("*"))) <= 4
+    recorded = Trace(Path(TRACE))
+    assert not recorded.problems
+    (row,) = recorded.json("stats", "--path", "crowded", "--op", "write")
+    assert (row["processes"], row["bytes"]) == (2000, 2000)
