@@ -23,7 +23,9 @@ def blocked_job(directory, ranks=None):
     command = [IOTRAIL, "run", "-o", recorded.path, "--", build("reading/blocked.c")]
     with (directory / "locked").open("w") as file:
         fcntl.lockf(file, fcntl.LOCK_EX)
-        job = subprocess.Popen([*(openmpi(ranks) if ranks else []), *command], process_group=0)
+        job = subprocess.Popen(
+            [*(openmpi(ranks) if ranks else []), *command], preexec_fn=os.setpgrp
+        )
         try:
             deadline = time.monotonic() + TIMEOUT_S
             while waiting_threads(recorded) < (ranks or 1):
