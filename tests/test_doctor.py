@@ -45,6 +45,8 @@ RULES = [
     ("oversized_transfer", "oversized-transfer", "3221225472 bytes", "only 2,147,479,552 bytes"),
     ("descriptor_leak", "descriptor-leak", "100 descriptors of", "/part.#", "a limit of 128"),
     ("near_the_limit", "descriptor-leak", "came close to the limit"),
+    ("many_files", "descriptor-leak", "did not close 70 descriptors"),
+    ("temporary_leak", "descriptor-leak", "holding 12", "innocent call", "was fopen on"),
     ("pipe_leak", "descriptor-leak", "descriptors from pipe", "a limit of 64", "EMFILE"),
     ("descriptor_limit", "descriptor-limit", "EMFILE", "/dev/null"),
     ("died_in_call", "died-in-call", "died of SIGSEGV in fwrite"),
@@ -71,6 +73,43 @@ def test_hdf5_cannot_lock_a_file_that_is_in_use():
     finding = only(trace(PYTHON, "-c", script % "r+", status=1).json("doctor"), "failed-lock")
     assert_says(finding, "flock inside H5Fopen", "Another process has the file open")
     assert trace(PYTHON, "-c", script % "r", name="healthy").json("doctor") == []
+
+
+def test_sockets_that_pile_up_far_below_the_limit():
+    script = "import socket; [socket.socket().detach() for _ in range(%d)]"
+    finding = only(trace(PYTHON, "-c", script % 150).json("doctor"), "descriptor-leak")
+    assert_says(finding, "did not close 150 descriptors from socket")
+    assert trace(PYTHON, "-c", script % 60, name="healthy").json("doctor") == []
+
+
+@pytest.mark.parametrize(
+    ("wait", "ending", "status"),
+    [
+        ("fcntl.flock(open('lock'), fcntl.LOCK_EX)", "os.execlp('true', 'true')", 0),
+        ("os.read(os.open('fifo', os.O_RDWR), 1)", "os._exit(3)", 3),
+    ],
+    ids=["exec", "exit"],
+)
+def test_a_thread_that_waits_as_the_program_ends_did_not_die(wait, ending, status):
+    os.mkfifo("fifo")
+    script = "import fcntl, os, threading, time; fcntl.flock(held := open('lock', 'w'), 2)\n"
+    script += f"threading.Thread(target=lambda: {wait}).start(); time.sleep(0.1); {ending}"
+    assert trace(PYTHON, "-c", script, status=status).json("doctor") == []
+
+
+def test_the_typical_call_is_of_the_many_and_they_count_once():
+    script = """import h5py, numpy
+with h5py.File("a.h5", "w", rdcc_nbytes=0) as file:
+    for name in range(40):
+        file.create_dataset(f"few{name}", data=numpy.ones(8), chunks=(4,))
+    file.create_dataset("many", data=numpy.ones(16000), chunks=(4,))
+    file["last"] = numpy.ones(8)
+"""
+    findings = trace(PYTHON, "-c", script).json("doctor")
+    small, echo = only(findings, "small-writes"), only(findings, "shattered-call")
+    assert_says(small, "inside H5Dwrite of /many", "H5Pset_chunk")
+    assert_says(echo, "the calls of small-writes above")
+    assert findings.index(echo) > findings.index(small)
 
 
 def test_finding_says_what_it_is_about_and_what_it_cost(tmp_path):

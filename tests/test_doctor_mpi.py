@@ -178,6 +178,19 @@ def test_a_crash_in_a_compressed_write():
     assert_says(finding, "H5Dwrite of /field", "count [64,16]")
 
 
+def test_a_crash_in_the_messages_beneath_a_compressed_write():
+    library = build("doctor/crashing_scatter.c", "-shared", "-fPIC")
+    program = build("doctor/hdf5.c", "-Wl,--no-as-needed", library, *OPENMPI.flags)
+    finding = crash_in(diagnose(program, "compressed_array", "healthy", status=None), "SIGSEGV")
+    assert_says(finding, "in MPI_Scatterv, inside H5Dwrite of /field", "count [64,16]", "HDF5: 1.")
+
+
+def test_ranks_that_wait_for_a_crashed_one_are_not_blamed():
+    (finding,) = diagnose(mpi_program(), "failed_rank", status=None)
+    assert (finding["code"], finding["severity"]) == ("failed-rank", "error")
+    assert_says(finding, "rank 1 died of SIGABRT", "Meanwhile in rank 0: MPI_File_")
+
+
 # Performance
 
 

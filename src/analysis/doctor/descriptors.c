@@ -5,12 +5,11 @@
 
 #include <errno.h>
 
-/* Fewer than this are no pile, unless the process ran out. */
-enum { SMALLEST_PILE = 16 };
-
 struct descriptor {
     struct caller call, outer;
     int64_t opened_ns;
+    uint64_t serial;
+    bool is_revisited;
     char path[]; /* empty if it has none */
 };
 
@@ -18,6 +17,7 @@ struct descriptors {
     GHashTable *open;    /* of struct descriptor, by number */
     struct tally closed; /* counts, by the key of a caller */
     int64_t highest;
+    uint64_t openings, revisited;
     bool was_near_limit;
     struct pile pile;
 };
@@ -72,9 +72,19 @@ static void add_to_pile(struct pile *pile, const struct descriptor *descriptor, 
         g_free(pile->example);
         pile->example = *descriptor->path ? g_strdup(descriptor->path) : NULL;
     }
+    pile->revisited += descriptor->is_revisited;
     pile->last_ns = MAX(pile->last_ns, descriptor->opened_ns);
     if (by_pattern && *descriptor->path)
         file_label_add(&pile->label, descriptor->path);
+}
+
+/* Random names do not all fold to one pattern, but they begin alike. */
+static bool has_stem_of(const char *label, const char *path)
+{
+    enum { SHORTEST_STEM = 3 };
+    const char *mark = label ? strchr(label, '#') : NULL;
+    return mark && mark - basename(label) >= SHORTEST_STEM &&
+           strncmp(label, path, (size_t)(mark - label)) == 0;
 }
 
 static void measure_pile(struct descriptors *descriptors, enum pile_moment moment)
@@ -85,7 +95,7 @@ static void measure_pile(struct descriptors *descriptors, enum pile_moment momen
     struct pile *pile = &descriptors->pile;
     g_clear_pointer(&pile->label, g_free);
     pile->moment = moment;
-    pile->count = 0;
+    pile->count = pile->revisited = 0;
     /* The lowest free number is always taken, so the highest counts those not seen too. */
     pile->in_use = g_hash_table_size(descriptors->open);
     int64_t unseen = descriptors->highest + 1 - pile->in_use;
@@ -98,6 +108,13 @@ static void measure_pile(struct descriptors *descriptors, enum pile_moment momen
     while (g_hash_table_iter_next(&each, NULL, &descriptor))
         if (pile_key(descriptor, by_pattern) == (by_pattern ? pattern_key : place_key))
             add_to_pile(pile, descriptor, by_pattern);
+    g_hash_table_iter_init(&each, descriptors->open);
+    while (pile->label && g_hash_table_iter_next(&each, NULL, &descriptor)) {
+        const struct descriptor *other = descriptor;
+        if (pile_key(other, false) == key_with(caller_key(pile->origin.call), 0) &&
+            has_stem_of(pile->label, other->path) && pile_key(other, true) != pattern_key)
+            add_to_pile(pile, other, false);
+    }
     const uint64_t *closed =
         pile->count ? tally_find(&descriptors->closed, caller_key(pile->origin.call)) : NULL;
     pile->closed = closed ? *closed : 0;
@@ -114,11 +131,12 @@ static void note_failure(struct descriptors *descriptors, const struct iotrail_e
             (pile->limit < pile->in_use || pile->limit > pile->in_use + SMALLEST_PILE))
             pile->limit = pile->in_use;
     }
-    bool is_of_the_pile = pile->count &&
-                          caller_key((struct caller){event->function, event->site}) ==
-                              caller_key(pile->origin.call) &&
-                          (!pile->example || !event->path ||
-                           file_pattern_key(event->path->text) == file_pattern_key(pile->example));
+    bool is_of_the_pile =
+        pile->count &&
+        caller_key((struct caller){event->function, event->site}) ==
+            caller_key(pile->origin.call) &&
+        (!pile->example || !event->path || has_stem_of(pile->label, event->path->text) ||
+         file_pattern_key(event->path->text) == file_pattern_key(pile->example));
     if (!pile->bystander && !is_of_the_pile)
         pile->bystander = event_keep(event);
 }
@@ -152,6 +170,8 @@ static void note_opening(struct descriptors *descriptors, const struct iotrail_e
     descriptor->call = (struct caller){event->function, event->site};
     descriptor->outer = (struct caller){outer->function, outer->site};
     descriptor->opened_ns = event->start_ns;
+    descriptor->serial = descriptors->openings++;
+    descriptor->is_revisited = false;
     memcpy(descriptor->path, event->path ? event->path->text : "", length + 1);
     g_hash_table_insert(descriptors->open, GSIZE_TO_POINTER(fd), descriptor);
 
@@ -192,13 +212,26 @@ size_t descriptors_count(const struct descriptors *descriptors)
     return g_hash_table_size(descriptors->open);
 }
 
+void descriptors_note_transfer(struct descriptors *descriptors, int64_t fd)
+{
+    struct descriptor *descriptor = g_hash_table_lookup(descriptors->open, GSIZE_TO_POINTER(fd));
+    if (descriptor && !descriptor->is_revisited &&
+        descriptors->openings - descriptor->serial > SMALLEST_PILE) {
+        descriptor->is_revisited = true;
+        descriptors->revisited++;
+    }
+}
+
 void descriptors_end(struct descriptors *descriptors, struct tally *piles)
 {
     struct pile *pile = &descriptors->pile;
     guint left = g_hash_table_size(descriptors->open);
     if (piles && !pile->first_failure && left >= SMALLEST_PILE && left >= pile->count / 2)
         measure_pile(descriptors, PILE_AT_END);
-    if (piles && (pile->first_failure || pile->count >= SMALLEST_PILE)) {
+    /* That pile was measured before the program could come back to its files. */
+    if (pile->moment == PILE_NEAR_LIMIT)
+        pile->revisited = descriptors->revisited;
+    if (piles && (pile->first_failure || (pile->count >= SMALLEST_PILE && !is_in_use(pile)))) {
         pile->processes = 1;
         number_set_add(&pile->ranks, pile->process->rank);
         /* Not by site, because rank 0 often has one of its own. */

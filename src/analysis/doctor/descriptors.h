@@ -15,7 +15,8 @@ struct pile {
         PILE_AT_FAILURE,
     } moment;
     uint64_t count;
-    uint64_t closed; /* that came from the same place */
+    uint64_t closed;    /* that came from the same place */
+    uint64_t revisited; /* that moved data long after they were opened */
     int64_t first_ns, last_ns;
     struct origin origin;
     char *label;   /* NULL if they have no names, or no pattern */
@@ -31,15 +32,25 @@ struct pile {
     struct number_set ranks;
 };
 
+/* Whether the program keeps them on purpose. */
+static inline bool is_in_use(const struct pile *pile)
+{
+    return pile->revisited * 2 > pile->count;
+}
+
 /* `piles` is a tally of them. This takes over what `pile` holds. */
 void piles_add(struct tally *piles, uint64_t key, struct pile *pile);
 void pile_clear(void *pointer);
+
+/* Fewer than this are no pile, unless the process ran out. */
+enum { SMALLEST_PILE = 16 };
 
 struct descriptors;
 
 struct descriptors *descriptors_begin(const struct iotrail_process *process);
 void descriptors_add(struct descriptors *descriptors, const struct iotrail_event *event,
                      const struct roles *roles);
+void descriptors_note_transfer(struct descriptors *descriptors, int64_t fd);
 /* Those that the calls so far have left open. */
 size_t descriptors_count(const struct descriptors *descriptors);
 /* Frees it, and adds the process's pile if it has one. `piles` may be NULL. */

@@ -131,6 +131,8 @@ const char *say_process(struct diagnosis *diagnosis, const struct iotrail_proces
     if (process->rank >= 0)
         return say(diagnosis, "rank %d%s", process->rank, where);
     const char *program = iotrail_process_fact(process, "exe");
+    if (!process->pid)
+        return say(diagnosis, "%s%s", program ? basename(program) : "the process", where);
     return program ? say(diagnosis, "pid %d (%s)%s", process->pid, basename(program), where)
                    : say(diagnosis, "pid %d%s", process->pid, where);
 }

@@ -67,8 +67,8 @@ static void apply_to_files(struct diagnosis *diagnosis, const struct rule_on_fil
 /* Among failures, causes come before their effects. */
 static int place_of_failure(const struct finding *finding)
 {
-    static const char *const order[] = {"descriptor-leak", "died-in-call", "blocked-call",
-                                        "endless-polling", "oversized-transfer"};
+    static const char *const order[] = {"descriptor-leak", "died-in-call",    "failed-rank",
+                                        "blocked-call",    "endless-polling", "oversized-transfer"};
     int place = 0;
     while (place < (int)COUNT_OF(order) && strcmp(finding->code, order[place]) != 0)
         place++;
@@ -85,6 +85,8 @@ static int compare_findings(const void *a, const void *b)
     double left_cost = fmax(left->seconds, 0), right_cost = fmax(right->seconds, 0);
     if (left_cost != right_cost)
         return left_cost < right_cost ? 1 : -1;
+    if (left->is_echo != right->is_echo)
+        return left->is_echo ? 1 : -1;
     int order = strcmp(left->code, right->code);
     return order ? order : strcmp(left->summary, right->summary);
 }

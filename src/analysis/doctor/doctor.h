@@ -28,6 +28,8 @@ struct finding {
     char *example_path; /* one real file of those */
     char *object;
     const char *layer;
+
+    bool is_echo; /* it looks at the calls of an earlier finding from another side */
 };
 
 /* Of struct finding: failures first, then by cost. `filter` may be NULL. The findings outlive the

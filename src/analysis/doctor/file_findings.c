@@ -98,6 +98,26 @@ struct finding *add_file_finding(struct diagnosis *diagnosis, const char *code,
     return finding;
 }
 
+bool echo_small_requests(struct diagnosis *diagnosis, struct finding *finding,
+                         const struct file_group *files, enum direction way, uint64_t calls)
+{
+    const char *code = way == WRITING ? "small-writes" : "small-reads";
+    if (calls * 2 <= measure_of(files, SMALL_TRANSFERS + way)->calls)
+        return false;
+    for (guint i = 0; i < diagnosis->findings->len; i++) {
+        const struct finding *first = diagnosis->findings->pdata[i];
+        if (strcmp(first->code, code) != 0 || g_strcmp0(first->path, finding->path) != 0)
+            continue;
+        finding->is_echo = true;
+        finding->severity = first->severity;
+        finding->seconds = first->seconds;
+        g_string_truncate(finding->evidence, strcspn(finding->evidence->str, "\n"));
+        add_evidence(finding, "These are the calls of %s above, and their time counts once.", code);
+        return true;
+    }
+    return false;
+}
+
 void scale_cost(struct diagnosis *diagnosis, struct finding *finding, double share)
 {
     finding->seconds *= share;

@@ -73,8 +73,11 @@ void note_wait(struct incidents *incidents, const struct iotrail_event *event)
     bool counts;
     if (event->function->op == IOTRAIL_OP_LOCK) {
         bool was_broken_off = event->error == EINTR || event->outcome == IOTRAIL_ABANDONED;
-        bool went_on =
-            event->process->ending == IOTRAIL_ENDING_EXITED && !event->process->ending_code;
+        const struct iotrail_process *process = event->process;
+        bool went_on = process->ending == IOTRAIL_ENDING_EXITED && !process->ending_code;
+        /* An exec ends the other threads, wherever they wait. */
+        if (event->outcome == IOTRAIL_ABANDONED && process->ending == IOTRAIL_ENDING_REPLACED)
+            return;
         counts =
             ns >= SECOND_NS || (was_broken_off && (!ns || !went_on) &&
                                 lock_read(&(struct lock_reader){0}, event, &lock) && lock.waits);

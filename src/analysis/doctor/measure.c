@@ -1,34 +1,106 @@
 #include "analysis/doctor/measure.h"
 
 #include <glib.h>
+#include <string.h>
 
-static void set_object(struct origin *origin, const char *object)
+enum { MAX_SOURCES = 32 };
+
+static bool has_same_function(const struct origin *a, const struct origin *b)
 {
-    if (g_strcmp0(origin->object, object) != 0) {
-        g_free(origin->object);
-        origin->object = g_strdup(object);
+    return a->outer.function == b->outer.function;
+}
+
+/* The least source is dropped. Its weight goes on counting for the function that the program
+ * called.
+ */
+static struct source *give_way(struct measure *measure, const struct origin *next)
+{
+    struct source *least = measure->sources, *end = least + MAX_SOURCES;
+    for (struct source *source = measure->sources; source < end; source++)
+        if (source->weight + source->others < least->weight + least->others)
+            least = source;
+    struct source old = *least, *heir = has_same_function(&old.origin, next) ? least : NULL;
+    for (struct source *source = measure->sources; source < end; source++)
+        if (source != least && has_same_function(&old.origin, &source->origin) &&
+            (!heir || heir == least || source->others > heir->others))
+            heir = source;
+    g_free(least->origin.object);
+    *least = (struct source){0};
+    if (heir)
+        heir->others += old.weight + old.others;
+    return least;
+}
+
+static struct source *source_at(struct measure *measure, uint64_t key, const struct origin *origin)
+{
+    for (unsigned i = 0; i < measure->source_count; i++)
+        if (measure->sources[i].key == key)
+            return &measure->sources[i];
+    struct source *source;
+    if (measure->source_count < MAX_SOURCES) {
+        measure->sources = g_renew(struct source, measure->sources, measure->source_count + 1);
+        source = &measure->sources[measure->source_count++];
+        *source = (struct source){0};
+    } else {
+        source = give_way(measure, origin);
     }
+    source->key = key;
+    source->origin = *origin;
+    source->origin.object = g_strdup(origin->object);
+    return source;
 }
 
-void origin_set(struct origin *origin, const struct iotrail_event *event)
+void measure_turn_to(struct measure *measure, const struct sample *sample)
 {
-    const struct iotrail_event *outer = outermost_call(event);
-    origin->call = (struct caller){event->function, event->site};
-    origin->outer = (struct caller){outer->function, outer->site};
-    origin->error = event->error;
-    set_object(origin, outer->object ? outer->object->text : NULL);
+    const struct iotrail_event *event = sample->event, *outer = outermost_call(event);
+    struct origin origin = {
+        .call = {event->function, event->site},
+        .outer = {outer->function, outer->site},
+        .object = outer->object ? (char *)outer->object->text : NULL,
+        .error = event->error,
+    };
+    const struct source *source = source_at(measure, sample->origin_key, &origin);
+    measure->last_source = (unsigned)(source - measure->sources);
 }
 
-void origin_copy(struct origin *origin, const struct origin *from)
+/* So that ties do not show the order of merging. */
+static bool comes_before(const struct origin *a, const struct origin *b)
 {
-    origin->call = from->call;
-    origin->outer = from->outer;
-    origin->error = from->error;
-    set_object(origin, from->object);
+    int order = strcmp(a->outer.function->name, b->outer.function->name);
+    order = order ? order : g_strcmp0(a->object, b->object);
+    order = order ? order : strcmp(a->call.function->name, b->call.function->name);
+    if (order || !a->outer.site || !b->outer.site)
+        return order < 0;
+    return a->outer.site->index < b->outer.site->index;
+}
+
+/* The function with the most weight, since the advice depends on it; its largest source. */
+static void choose_origin(struct measure *measure)
+{
+    if (!measure->sources)
+        return;
+    const struct source *best = NULL, *end = measure->sources + measure->source_count;
+    uint64_t most = 0;
+    for (const struct source *source = measure->sources; source < end; source++) {
+        uint64_t total = 0;
+        for (const struct source *other = measure->sources; other < end; other++)
+            if (has_same_function(&other->origin, &source->origin))
+                total += other->weight + other->others;
+        if (!best || total > most ||
+            (total == most &&
+             (source->weight != best->weight ? source->weight > best->weight
+                                             : comes_before(&source->origin, &best->origin)))) {
+            best = source;
+            most = total;
+        }
+    }
+    if (best)
+        measure->origin = best->origin;
 }
 
 void measure_close(struct measure *measure, const struct iotrail_process *process)
 {
+    choose_origin(measure);
     measure->processes = 1;
     measure->slowest = measure->largest = (struct extreme){process, measure->bytes, measure->ns};
 }
@@ -42,15 +114,16 @@ static bool beats(const struct extreme *a, int64_t a_value, const struct extreme
     return a_value != b_value ? a_value > b_value : a->process->index < b->process->index;
 }
 
-/* The origin is that of the slowest process. Within one process, it is that with most votes. */
 void measure_merge(struct measure *into, const struct measure *from)
 {
-    bool is_slower = beats(&from->slowest, from->slowest.ns, &into->slowest, into->slowest.ns);
-    if (from->processes ? is_slower : !into->calls || from->votes > into->votes) {
-        origin_copy(&into->origin, &from->origin);
-        into->votes = from->votes;
+    for (unsigned i = 0; i < from->source_count; i++) {
+        const struct source *more = &from->sources[i];
+        struct source *source = source_at(into, more->key, &more->origin);
+        source->weight += more->weight;
+        source->others += more->others;
     }
-    if (is_slower)
+    choose_origin(into);
+    if (beats(&from->slowest, from->slowest.ns, &into->slowest, into->slowest.ns))
         into->slowest = from->slowest;
     if (beats(&from->largest, (int64_t)from->largest.bytes, &into->largest,
               (int64_t)into->largest.bytes))
@@ -61,9 +134,17 @@ void measure_merge(struct measure *into, const struct measure *from)
     into->processes += from->processes;
 }
 
+void measure_clear(struct measure *measure)
+{
+    for (unsigned i = 0; i < measure->source_count; i++)
+        g_free(measure->sources[i].origin.object);
+    g_free(measure->sources);
+    *measure = (struct measure){0};
+}
+
 void measure_free(struct measure *measure)
 {
     if (measure)
-        g_free(measure->origin.object);
+        measure_clear(measure);
     g_free(measure);
 }

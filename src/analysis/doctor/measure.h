@@ -18,18 +18,23 @@ struct origin {
     int error;
 };
 
-void origin_set(struct origin *origin, const struct iotrail_event *event);
-void origin_copy(struct origin *origin, const struct origin *from);
+/* The calls of a measure that have one origin. */
+struct source {
+    struct origin origin;
+    uint64_t key;
+    uint64_t weight; /* one for each call, and one for each 64 KiB */
+    uint64_t others; /* of the same outer function, whose own sources gave way */
+};
 
 struct measure {
     uint64_t calls, bytes;
     int64_t ns;
 
-    /* Boyer and Moore's vote: if most calls have one origin, it is this one. */
-    struct origin origin;
-    uint64_t origin_key, votes;
+    struct source *sources; /* the largest few */
+    unsigned source_count, last_source;
 
     /* These are set by measure_close. */
+    struct origin origin; /* of most weight; its object belongs to a source */
     uint64_t processes;
     struct extreme {
         const struct iotrail_process *process;
@@ -74,27 +79,27 @@ ALWAYS_INLINE struct sample sample_of(const struct iotrail_event *event)
         .bytes = event->bytes > 0 ? (uint64_t)event->bytes : 0,
         .ns = event->end_ns > event->start_ns ? event->end_ns - event->start_ns : 0,
         .origin_key = (uintptr_t)outer->site * 31 + (uintptr_t)outer->function +
-                      (outer->object ? outer->object->hash : 0) + (unsigned)event->error,
+                      (uintptr_t)event->function * 961 + (outer->object ? outer->object->hash : 0) +
+                      (unsigned)event->error,
     };
 }
+
+/* Makes the sample's source the last one. */
+void measure_turn_to(struct measure *measure, const struct sample *sample);
 
 ALWAYS_INLINE void measure_add(struct measure *measure, const struct sample *sample)
 {
     measure->calls += sample->calls;
     measure->bytes += sample->bytes;
     measure->ns += sample->ns;
-    if (likely(measure->origin_key == sample->origin_key)) {
-        measure->votes++;
-    } else if (measure->votes) {
-        measure->votes--;
-    } else {
-        origin_set(&measure->origin, sample->event);
-        measure->origin_key = sample->origin_key;
-        measure->votes = 1;
-    }
+    if (unlikely(!measure->sources ||
+                 measure->sources[measure->last_source].key != sample->origin_key))
+        measure_turn_to(measure, sample);
+    measure->sources[measure->last_source].weight += sample->calls + (sample->bytes >> 16);
 }
 
 /* Says that all its calls were made by this process. */
 void measure_close(struct measure *measure, const struct iotrail_process *process);
 void measure_merge(struct measure *into, const struct measure *from);
+void measure_clear(struct measure *measure);
 void measure_free(struct measure *measure);

@@ -120,9 +120,11 @@ static void follow_short_writes(struct thread *thread, struct file_use *file,
     thread->short_file = file;
     thread->short_start = event->offset;
     thread->short_end = event->offset + event->bytes;
-    thread->short_write.calls = 1;
-    thread->short_write.bytes = (uint64_t)(request - event->bytes);
-    origin_set(&thread->short_write.origin, event);
+    struct sample rest = *sample;
+    rest.bytes = (uint64_t)(request - event->bytes);
+    rest.ns = 0;
+    measure_clear(&thread->short_write);
+    measure_add(&thread->short_write, &rest);
 }
 
 static void count_piece(struct thread *thread, struct file_group *group, enum direction way,
@@ -346,7 +348,7 @@ static void close_group(struct file_group *into, struct file_group *group,
 
 static void thread_clear(void *thread)
 {
-    g_free(((struct thread *)thread)->short_write.origin.object);
+    measure_clear(&((struct thread *)thread)->short_write);
 }
 
 void process_usage_end(struct process_usage *gathered)

@@ -14,6 +14,9 @@ typedef void job_rule(struct diagnosis *diagnosis);
 job_rule descriptor_leaks, stopped_calls, long_waits, polling_loops, oversized_transfers;
 /* stopped_calls decides which open calls are these. */
 struct finding *died_in_call(struct diagnosis *diagnosis, struct open_state *state);
+/* Of the ranks that ended by their own fault, the first; or NULL. */
+const struct iotrail_process *first_failed_rank(const struct survey *survey);
+struct finding *failed_rank(struct diagnosis *diagnosis, const struct iotrail_process *process);
 bool has_crashed(const struct iotrail_process *process);
 
 /* rules_requests.c: the shape of requests */
@@ -23,6 +26,9 @@ file_rule redundant_reads;
 /* rules_layers.c: what one layer makes of another's requests */
 transfer_rule missing_collectives, shattered_calls;
 file_rule collective_fallback, write_amplification, read_modify_write;
+/* Whether several ranks move most of the bytes by independent MPI-IO. */
+bool lacks_collectives(const struct file_group *files, enum direction way);
+void advise_collectives(struct finding *finding, const struct origin *origin, enum direction way);
 
 /* rules_metadata.c: calls that move no data */
 file_rule reopening, frequent_syncs, lock_contention, metadata_time;
@@ -50,6 +56,11 @@ const char *say_files(struct diagnosis *diagnosis, const struct file_group *file
 struct finding *add_file_finding(struct diagnosis *diagnosis, const char *code,
                                  const struct file_group *files, const struct measure *measure,
                                  const char *summary);
+
+/* If these `calls` are most of a finding on small requests, points to that and ranks after it.
+ * Call it before adding evidence. */
+bool echo_small_requests(struct diagnosis *diagnosis, struct finding *finding,
+                         const struct file_group *files, enum direction way, uint64_t calls);
 
 /* Says that only this share of the time is lost. */
 void scale_cost(struct diagnosis *diagnosis, struct finding *finding, double share);

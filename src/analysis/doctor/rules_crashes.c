@@ -14,6 +14,51 @@ bool has_crashed(const struct iotrail_process *process)
     return iotrail_process_fact(process, "abort");
 }
 
+static bool died_of(const struct iotrail_process *process, int signal)
+{
+    return process->ending == IOTRAIL_ENDING_SIGNALED && process->ending_code == signal;
+}
+
+const struct iotrail_process *first_failed_rank(const struct survey *survey)
+{
+    const struct iotrail_process *first = NULL;
+    size_t killed = 0;
+    for (size_t i = 0; i < survey->overview->process_count; i++) {
+        const struct iotrail_process *process = survey->overview->processes[i];
+        /* A rank's children have its number too. */
+        if (process->rank < 0 || !iotrail_process_fact(process, "mpi"))
+            continue;
+        killed += died_of(process, SIGKILL);
+        bool ended_badly = has_crashed(process) || process->ending == IOTRAIL_ENDING_SIGNALED ||
+                           (process->ending == IOTRAIL_ENDING_EXITED && process->ending_code);
+        if (ended_badly && (!first || (has_crashed(process) != has_crashed(first)
+                                           ? has_crashed(process)
+                                           : process->end_ns < first->end_ns)))
+            first = process;
+    }
+    /* A launcher sends other signals first, and ends all ranks alike. */
+    return first && (has_crashed(first) || first->ending == IOTRAIL_ENDING_EXITED ||
+                     (died_of(first, SIGKILL) && killed == 1))
+               ? first
+               : NULL;
+}
+
+struct finding *failed_rank(struct diagnosis *diagnosis, const struct iotrail_process *process)
+{
+    struct finding *finding =
+        add_finding(diagnosis, "failed-rank", SEVERITY_ERROR, "%s %s, and left others waiting",
+                    say_process(diagnosis, process), say_ending(diagnosis, process));
+    if (diagnosis->survey->has_all_calls && diagnosis->survey->has_all_files && process->recorded)
+        add_evidence(finding, "It was in no recorded call on a file or of MPI.");
+    add_versions(finding, process);
+    add_advice(finding, died_of(process, SIGKILL)
+                            ? "One rank alone is most often killed for lack of memory: see `dmesg` "
+                              "on its host, and the batch system's log."
+                            : "Look at that rank first: in the job's standard error, or with a "
+                              "debugger. The calls of the others are not the cause.");
+    return finding;
+}
+
 static void advise_splitting(struct finding *finding, const struct iotrail_event *call)
 {
     add_advice(finding,
@@ -38,6 +83,9 @@ static void advise_on_death(struct finding *finding, const struct iotrail_event 
         advise_splitting(finding, call);
     else if (signal == SIGXFSZ)
         add_advice(finding, "The file reached the size that `ulimit -f` allows.");
+    else if (has_crashed(process) && outermost_call(call)->function->layer == IOTRAIL_LAYER_POSIX)
+        add_advice(finding, "A system call seldom crashes a process: look at its other threads, at "
+                            "its signal handlers, and for whoever might have sent the signal.");
     else if (signal == SIGSEGV || signal == SIGBUS)
         add_advice(finding, "Check that the buffer is as large as the count, the type and the "
                             "selection say, and has not been freed. If it is, the fault is the "
@@ -50,7 +98,8 @@ static void advise_on_death(struct finding *finding, const struct iotrail_event 
     else
         add_advice(finding, "It was ended from outside: by a user, by a limit of time or memory, "
                             "or by the launcher after another rank failed. See the job's log.");
-    if (call->function->op != IOTRAIL_OP_READ && finding->path)
+    if (outermost_call(call)->function->op != IOTRAIL_OP_READ &&
+        call->function->op != IOTRAIL_OP_LOCK && finding->path)
         add_advice(finding, "The file may be incomplete.");
 }
 

@@ -71,13 +71,15 @@ static void advise(struct finding *finding, const struct pile *pile)
 {
     const struct iotrail_function *outer = pile->origin.outer.function;
     const char *library = library_of(pile);
-    if (pile->moment == PILE_NEAR_LIMIT)
+    if (is_in_use(pile))
+        add_advice(finding, "The program still uses them, so it needs fewer files at a time, or a "
+                            "higher limit.");
+    else if (pile->moment == PILE_NEAR_LIMIT)
         add_advice(finding, "Close each one as soon as it has been used.");
     else if (is_in_layers(outer, LIBRARY_LAYERS) && outer->op == IOTRAIL_OP_OPEN)
-        add_advice(finding,
-                   "Close each file that %s opens, and everything that is open in it. "
-                   "Freeing its communicator does not close it.",
-                   outer->name);
+        add_advice(finding, "Close each file that %s opens, and everything that is open in it.%s",
+                   outer->name,
+                   pile->process->rank < 0 ? "" : " Freeing its communicator does not close it.");
     else if (library)
         add_advice(finding,
                    "%s opens them, not the program. Free what they stand for (communicators, "
@@ -97,9 +99,10 @@ static bool is_worth_a_warning(const struct diagnosis *diagnosis, const struct p
     enum { FLOOR = 50 };
     if (!diagnosis->survey->has_all_calls || (int64_t)pile->count * 3 < pile->in_use)
         return false;
-    /* MPI keeps a socket to each peer, and servers one to each client. */
+    /* MPI keeps sockets to each peer, and servers one to each client. */
+    uint64_t peers = (uint64_t)MAX(diagnosis->survey->overview->job_size, 0);
     return (pile->limit && pile->in_use * 2 >= pile->limit) ||
-           (pile->example && pile->count >= FLOOR);
+           pile->count >= (pile->example ? FLOOR : 2 * FLOOR + 4 * peers);
 }
 
 static void ran_out_without_a_leak(struct diagnosis *diagnosis, struct pile *pile)

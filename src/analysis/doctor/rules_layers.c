@@ -1,8 +1,16 @@
 /* Rules on what one layer makes of the requests of the layer above. */
 #include "analysis/doctor/rules.h"
 
-static void advise_collectives(struct finding *finding, const struct origin *origin,
-                               enum direction way)
+bool lacks_collectives(const struct file_group *files, enum direction way)
+{
+    const struct measure *independent = measure_of(files, INDEPENDENT_TRANSFERS + way);
+    /* By bytes, because HDF5 writes its metadata independently. */
+    return independent->processes > 1 &&
+           independent->bytes >= 4 * measure_of(files, COLLECTIVE_TRANSFERS + way)->bytes &&
+           is_transfer(independent->origin.outer.function) && !measure_of(files, FALLBACKS)->calls;
+}
+
+void advise_collectives(struct finding *finding, const struct origin *origin, enum direction way)
 {
     switch (origin->outer.function->layer) {
     case IOTRAIL_LAYER_HDF5:
@@ -31,18 +39,16 @@ void missing_collectives(struct diagnosis *diagnosis, const struct file_group *f
     const struct measure *collective = measure_of(files, COLLECTIVE_TRANSFERS + way);
     const struct measure *posix = measure_of(files, TRANSFERS + way);
     const struct measure *finest = posix->calls > independent->calls ? posix : independent;
-    /* Large independent requests are as good as collective ones. By bytes, because HDF5 writes its
-     * metadata independently. */
-    if (independent->processes < 2 || finest->calls < MANY_CALLS ||
-        mean_bytes(finest) >= SMALL_REQUEST || independent->bytes < 4 * collective->bytes ||
-        !is_transfer(independent->origin.outer.function) || measure_of(files, FALLBACKS)->calls ||
-        !diagnosis->survey->has_all_calls)
+    /* Large independent requests are as good as collective ones. */
+    if (!lacks_collectives(files, way) || finest->calls < MANY_CALLS ||
+        mean_bytes(finest) >= SMALL_REQUEST || !diagnosis->survey->has_all_calls)
         return;
     struct finding *finding = add_file_finding(
         diagnosis, way == WRITING ? "independent-writes" : "independent-reads", files, independent,
         say(diagnosis, "%s %s %s independently, in pieces of %s",
             say_many(diagnosis, independent->processes, "rank"), verb_of(way),
             say_files(diagnosis, files), say_bytes(diagnosis, mean_bytes(finest))));
+    echo_small_requests(diagnosis, finding, files, way, finest->calls);
     add_evidence(
         finding, "MPI-IO had %s and %s collective ones.",
         say_many(diagnosis, independent->calls, say(diagnosis, "independent %s", verb_of(way))),
@@ -64,7 +70,8 @@ void shattered_calls(struct diagnosis *diagnosis, const struct file_group *files
             say_many(diagnosis, calls->calls, "call"), calls->origin.call.function->name,
             say_count(diagnosis, pieces->calls), verb_of(way),
             say_bytes(diagnosis, mean_bytes(pieces)), say_files(diagnosis, files)));
-    if (measure_of(files, INDEPENDENT_TRANSFERS + way)->bytes * 2 > pieces->bytes)
+    if (!echo_small_requests(diagnosis, finding, files, way, pieces->calls) &&
+        lacks_collectives(files, way))
         advise_collectives(finding, &pieces->origin, way);
     if (is_in_layers(calls->origin.call.function, FORMAT_LAYERS))
         add_advice(finding, "The selection is scattered over the file, or the chunks are tiny. "

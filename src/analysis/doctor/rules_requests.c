@@ -62,6 +62,10 @@ void small_requests(struct diagnosis *diagnosis, const struct file_group *files,
     /* On a local disk, the time of a request of several pages goes into its bytes. */
     if (mean_bytes(small) >= PAGE && !is_remote(files))
         finding->severity = SEVERITY_INFO;
+    /* MPI-IO's own advice is to go collective. */
+    if (is_in_layers(small->origin.outer.function, FORMAT_LAYERS) &&
+        is_transfer(small->origin.outer.function) && lacks_collectives(files, way))
+        advise_collectives(finding, &small->origin, way);
     advise_larger_requests(finding, &small->origin, way);
 }
 
@@ -73,6 +77,10 @@ void random_requests(struct diagnosis *diagnosis, const struct file_group *files
     /* Each opening may start again from the top. */
     if (backward->calls < MANY_CALLS || backward->calls * 5 <= all->calls ||
         backward->calls < 2 * measure_of(files, OPENS)->calls)
+        return;
+    /* The order of a library's metadata is not the program's to choose. */
+    const struct iotrail_function *outer = backward->origin.outer.function;
+    if (is_in_layers(outer, FORMAT_LAYERS) && !is_transfer(outer))
         return;
     struct finding *finding = add_file_finding(
         diagnosis, way == WRITING ? "random-writes" : "random-reads", files, backward,
@@ -162,8 +170,11 @@ void redundant_reads(struct diagnosis *diagnosis, const struct file_group *files
     if (files->rereads_by_one * 2 < excess) {
         add_evidence(finding, "%s read the same bytes.",
                      say_many(diagnosis, reads->processes, "process"));
-        add_advice(finding, "Let one process read the data and pass it on, as with MPI_Bcast, or "
-                            "let each read only its own part.");
+        add_advice(finding,
+                   diagnosis->survey->overview->job_size > 1
+                       ? "Let one process read the data and pass it on, as with MPI_Bcast, or let "
+                         "each read only its own part."
+                       : "If they do not all need all of it, let each read only its own part.");
         return;
     }
     add_evidence(finding, "%s were read by a process that had read them before.",

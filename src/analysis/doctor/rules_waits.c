@@ -110,13 +110,15 @@ static enum verdict judge(const struct survey *survey, const struct iotrail_even
     bool has_exited = process->ending == IOTRAIL_ENDING_EXITED;
     bool in_library = is_in_layers(outermost_call(call)->function, LIBRARY_LAYERS | LAYER_BIT(MPI));
     int64_t ns = quiet_ns(survey, call);
-    if (call->function->op == IOTRAIL_OP_LOCK && !has_crashed(process)) {
+    /* After a long wait, an abort is a watchdog's. */
+    if (call->function->op == IOTRAIL_OP_LOCK && (!has_crashed(process) || ns >= SECOND_NS)) {
         const struct lock_wait *wait = survey_lock_wait(survey, call);
         bool went_well = has_exited && !process->ending_code;
         bool is_blocked = ns >= SECOND_NS || (is_running ? wait && wait->holder : !went_well);
         return is_blocked ? BLOCKED : UNREMARKABLE;
     }
-    if ((!in_library && !should_be_prompt(call)) || (has_exited && !process->ending_code))
+    /* A system call does not exit: another thread did, or a signal handler. */
+    if (in_library ? has_exited && !process->ending_code : has_exited || !should_be_prompt(call))
         return UNREMARKABLE;
     if (has_crashed(process))
         return CRASHED;
@@ -196,27 +198,53 @@ static bool has_fatal_wait(const struct tally *waits)
     return false;
 }
 
+static bool has_process(const struct open_state *state, const struct iotrail_process *process)
+{
+    for (guint i = 0; i < state->calls->len; i++)
+        if (((const struct iotrail_event *)state->calls->pdata[i])->process == process)
+            return true;
+    return false;
+}
+
 /* When one rank hangs or crashes, the others wait for it and are killed. They are not the cause. */
 void stopped_calls(struct diagnosis *diagnosis)
 {
     const struct survey *survey = diagnosis->survey;
     const GPtrArray *states = survey->open_states;
+    const struct iotrail_process *failed = first_failed_rank(survey);
     g_autofree enum verdict *verdicts = g_new(enum verdict, states->len);
     enum verdict least_shown = has_fatal_wait(&survey->incidents.waits) ? BLOCKED : KILLED;
+    bool failed_in_call = false;
     for (guint i = 0; i < states->len; i++) {
         verdicts[i] = judge(survey, longest_waiting(states->pdata[i]));
+        if (verdicts[i] != UNREMARKABLE && has_process(states->pdata[i], failed)) {
+            failed_in_call = true;
+            if (verdicts[i] == KILLED && failed->ending == IOTRAIL_ENDING_EXITED)
+                verdicts[i] = CRASHED;
+        }
         least_shown = MAX(least_shown, MIN(verdicts[i], BLOCKED));
     }
+    /* Whoever finds a job hung may end it by killing one rank. */
+    bool explains_waits =
+        failed && (has_crashed(failed) || failed->ending == IOTRAIL_ENDING_EXITED);
+    bool has_bystanders = false;
     for (guint i = 0; i < states->len; i++) {
         struct open_state *state = states->pdata[i];
         if (verdicts[i] < least_shown)
             continue;
+        if (failed && longest_waiting(state)->process->rank >= 0 && !has_process(state, failed) &&
+            verdicts[i] <= (explains_waits ? WAITS_FOR_RANKS : KILLED)) {
+            has_bystanders = true;
+            continue;
+        }
         bool died = verdicts[i] == KILLED || verdicts[i] == CRASHED;
         add_other_states(diagnosis,
                          died ? died_in_call(diagnosis, state)
                               : blocked_state(diagnosis, state, verdicts[i]),
                          state);
     }
+    if (has_bystanders && !failed_in_call)
+        add_other_states(diagnosis, failed_rank(diagnosis, failed), NULL);
 }
 
 /* Waits that ended */

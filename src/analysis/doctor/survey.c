@@ -45,6 +45,8 @@ static void add_process(void *state, struct iotrail_cursor *cursor)
         polling_add(&polling, event, roles);
         if (changes_descriptors(event, roles))
             descriptors_add(descriptors, event, roles);
+        else if (is_transfer(event->function) && role_number(event, roles->fd) >= SMALLEST_PILE)
+            descriptors_note_transfer(descriptors, role_number(event, roles->fd));
         part->has_open_calls |= event->outcome == IOTRAIL_OPEN;
         last_active_ns = MAX(event->start_ns, event->end_ns);
     }

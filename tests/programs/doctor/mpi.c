@@ -94,6 +94,22 @@ static void died_in_call(bool sick)
     OK(MPI_File_close(&file));
 }
 
+static void failed_rank(bool sick)
+{
+    MPI_File file = open_interleaved(KIB);
+    if (sick && rank == 1) {
+        /* Until rank 0 is about to wait. */
+        while (access("waiting", F_OK) != 0)
+            usleep(10000);
+        usleep(200000);
+        abort();
+    }
+    if (rank == 0)
+        CHECK(symlink("data", "waiting") == 0);
+    OK(MPI_File_write_at_all(file, 0, buffer, 16 * KIB, MPI_BYTE, MPI_STATUS_IGNORE));
+    OK(MPI_File_close(&file));
+}
+
 /* Pages that are never touched need no memory, and /dev/null needs no disk. */
 static void oversized_transfer(bool sick)
 {
@@ -176,10 +192,19 @@ static void same_input(bool sick)
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
-        MODE(many_communicators), MODE(unclosed_files),     MODE(held_lock),
-        MODE(died_in_call),       MODE(oversized_transfer), MODE(independent_writes),
-        MODE(independent_reads),  MODE(strided_write),      MODE(imbalance),
-        MODE(straggler),          MODE(same_input),         {0},
+        MODE(many_communicators),
+        MODE(unclosed_files),
+        MODE(held_lock),
+        MODE(died_in_call),
+        MODE(oversized_transfer),
+        MODE(independent_writes),
+        MODE(independent_reads),
+        MODE(strided_write),
+        MODE(imbalance),
+        MODE(straggler),
+        MODE(same_input),
+        MODE(failed_rank),
+        {0},
     };
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

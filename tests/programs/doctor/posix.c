@@ -236,6 +236,25 @@ static void near_the_limit(bool sick)
     CHECK(close_range(3, (unsigned)last, 0) == 0);
 }
 
+/* Both keep their files open to the end, but one goes on using them. */
+static void many_files(bool sick)
+{
+    int fds[70];
+    for (int i = 0; i < 70; i++)
+        put(fds[i] = create("data"), 8, 0);
+    for (int i = 0; i < 70 && !sick; i++)
+        put(fds[i], 8, 8);
+}
+
+static void temporary_leak(bool sick)
+{
+    char name[] = "segmentXXXXXX";
+    for (int i = 0, fd; i < 200 && (fd = mkstemp(strcpy(name, "segmentXXXXXX"))) >= 0; i++)
+        if (!sick)
+            close(fd);
+    CHECK(!fopen("results", "w") == sick);
+}
+
 static void pipe_leak(bool sick)
 {
     set_limit(RLIMIT_NOFILE, 64);
@@ -346,16 +365,38 @@ static void busy_waiting(bool sick)
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
-        MODE(small_writes),       MODE(small_reads),         MODE(small_writes_everywhere),
-        MODE(random_writes),      MODE(random_reads),        MODE(misaligned_writes),
-        MODE(misaligned_reads),   MODE(stdio_writes),        MODE(stdio_reads),
-        MODE(redundant_reads),    MODE(write_amplification), MODE(reopening),
-        MODE(frequent_syncs),     MODE(failed_lookups),      MODE(metadata_time),
-        MODE(failed_write),       MODE(failed_read),         MODE(short_write),
-        MODE(oversized_transfer), MODE(descriptor_leak),     MODE(near_the_limit),
-        MODE(pipe_leak),          MODE(descriptor_limit),    MODE(died_in_call),
-        MODE(lock_contention),    MODE(failed_lock),         MODE(timed_out_lock),
-        MODE(endless_polling),    MODE(busy_waiting),        {0},
+        MODE(small_writes),
+        MODE(small_reads),
+        MODE(small_writes_everywhere),
+        MODE(random_writes),
+        MODE(random_reads),
+        MODE(misaligned_writes),
+        MODE(misaligned_reads),
+        MODE(stdio_writes),
+        MODE(stdio_reads),
+        MODE(redundant_reads),
+        MODE(write_amplification),
+        MODE(reopening),
+        MODE(frequent_syncs),
+        MODE(failed_lookups),
+        MODE(metadata_time),
+        MODE(failed_write),
+        MODE(failed_read),
+        MODE(short_write),
+        MODE(oversized_transfer),
+        MODE(descriptor_leak),
+        MODE(near_the_limit),
+        MODE(many_files),
+        MODE(temporary_leak),
+        MODE(pipe_leak),
+        MODE(descriptor_limit),
+        MODE(died_in_call),
+        MODE(lock_contention),
+        MODE(failed_lock),
+        MODE(timed_out_lock),
+        MODE(endless_polling),
+        MODE(busy_waiting),
+        {0},
     };
     run_mode(modes, argc, argv);
     return 0;
