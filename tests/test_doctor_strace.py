@@ -65,3 +65,25 @@ def test_rules_that_need_no_times(code):
     run("strace", "-o", "log", build("doctor/posix.c"), code.replace("-", "_"), "sick")
     (finding,) = diagnose_log()
     assert (finding["code"], finding["seconds"]) == (code, None)
+
+
+def test_what_a_plain_log_lacks_is_not_made_up():
+    for name, writes in ("a", 1), ("b", 3):
+        lines = [OPEN, *['write(3, "x", 1) = 1'] * writes, LOCK % 0]
+        Path("log").write_text("\n".join(lines) + " <unfinished ...>\n")
+        iotrail("import", "log", "-o", name)
+    job = Trace(Path("a"))
+    for command in "doctor", "status", "summary":
+        assert "pid 0" not in job.command(command).stdout
+    row, *_ = job.json("stats", "--by", "pid,time,start_ns,end_ns")
+    assert [row[field] for field in ("pid", "time", "start_ns", "end_ns")] == [None] * 4
+    rows = job.json("diff", "b")
+    assert (rows[0]["op"], rows[0]["calls_b"]) == ("write", 3)
+    assert {row["seconds_a"] for row in rows} == {None}
+
+
+def test_a_watchdog_that_aborts_does_not_hide_the_hang():
+    lines = [(10, OPEN), (10, LOCK % 0 + " <unfinished ...>"), *[(11, "getpid() = 11")] * 120]
+    (finding,) = diagnose([*lines, (10, "+++ killed by SIGABRT +++")], with_times=True)
+    assert_says(finding, "died of SIGABRT after waiting 1.2")
+    assert finding["code"] == "blocked-call"

@@ -75,6 +75,14 @@ def test_sorting_and_top(parts):
     assert column("site", "--by", "site", "--sort", "calls")[0].startswith("write_part at parts.c:")
 
 
+def test_grouping_by_what_tells_calls_apart(layers):
+    fields = ["id", "parent", "start_ns", "end_ns"]
+    rows = layers.json("stats", "--by", ",".join(fields), "--op", "write")
+    assert sorted([row[field] for field in fields] for row in rows) == sorted(
+        [call[field] for field in fields] for call in layers.dump("--op", "write")
+    )
+
+
 def test_the_ranks_that_opened_a_file():
     recorded = trace("sh", "-c", ": > shared; : > own.$OMPI_COMM_WORLD_RANK", launcher=openmpi(3))
     options = ["--op", "open", "--path", "shared", "--path", "own.*", "--sort", "name"]

@@ -65,7 +65,7 @@ static void note(GString *change, const char *what, enum unit unit, double a, do
 /* No two runs take the same time, so it must differ by a fifth and by a millisecond. */
 static void note_time(GString *change, double a, double b)
 {
-    if (fabs(b - a) < MAX(1e-3, 0.2 * MIN(a, b)))
+    if (isnan(b - a) || fabs(b - a) < MAX(1e-3, 0.2 * MIN(a, b)))
         return;
     if (MIN(a, b) > 0)
         g_string_append_printf(change, "%.1fx ", MAX(a, b) / MIN(a, b));
@@ -123,6 +123,7 @@ struct pair {
     char *name;
     const char *layer, *op;
     const struct measures *runs[RUNS];
+    double seconds[RUNS]; /* NAN if the run's trace has no durations */
 };
 
 static char *name_of(const struct scope *scope, const struct group *const groups[RUNS])
@@ -139,7 +140,8 @@ static char *name_of(const struct scope *scope, const struct group *const groups
     return g_string_free(name, name->len == 0);
 }
 
-static void add_pairs(GArray *pairs, const struct scope *scope, struct stats *const runs[RUNS])
+static void add_pairs(GArray *pairs, const struct scope *scope, struct stats *const runs[RUNS],
+                      struct iotrail_trace *const traces[RUNS])
 {
     static const struct measures none;
     for (int run = A; run < RUNS; run++) {
@@ -157,21 +159,28 @@ static void add_pairs(GArray *pairs, const struct scope *scope, struct stats *co
                 .runs = {groups[A] ? &groups[A]->measures : &none,
                          groups[B] ? &groups[B]->measures : &none},
             };
+            for (int each = A; each < RUNS; each++)
+                pair.seconds[each] = iotrail_overview(traces[each])->lacks_durations
+                                         ? NAN
+                                         : (double)pair.runs[each]->totals.ns / 1e9;
             g_array_append_val(pairs, pair);
         }
     }
 }
 
-static int64_t ns_changed(const struct pair *pair)
+/* In time; without times, in calls. */
+static int64_t amount_changed(const struct pair *pair)
 {
-    return ABS(pair->runs[B]->totals.ns - pair->runs[A]->totals.ns);
+    const struct measures *a = pair->runs[A], *b = pair->runs[B];
+    return isnan(pair->seconds[B] - pair->seconds[A]) ? ABS(b->totals.calls - a->totals.calls)
+                                                      : ABS(b->totals.ns - a->totals.ns);
 }
 
 static int compare_pairs(const void *a, const void *b)
 {
     const struct pair *left = a, *right = b;
-    if (ns_changed(left) != ns_changed(right))
-        return COMPARE(ns_changed(right), ns_changed(left));
+    if (amount_changed(left) != amount_changed(right))
+        return COMPARE(amount_changed(right), amount_changed(left));
     if (left->scope != right->scope)
         return COMPARE(left->scope, right->scope);
     int order = g_strcmp0(left->name, right->name);
@@ -179,14 +188,17 @@ static int compare_pairs(const void *a, const void *b)
     return order ? order : strcmp(left->op, right->op);
 }
 
-static double median_size(const struct measures *measures)
+/* Not the median, which a library's few bytes of metadata decide once the requests are large. */
+static double mean_size(const struct measures *measures)
 {
-    int64_t size = measures->details ? histogram_percentile(&measures->details->sizes, 50) : -1;
-    return size < 0 ? NAN : (double)size;
+    return measures->totals.bytes
+               ? round((double)measures->totals.bytes / (double)measures->totals.calls)
+               : NAN;
 }
 
-static char *change_of(const struct measures *a, const struct measures *b)
+static char *change_of(const struct pair *pair)
 {
+    const struct measures *a = pair->runs[A], *b = pair->runs[B];
     if (!a->totals.calls || !b->totals.calls) {
         int64_t calls = a->totals.calls + b->totals.calls;
         g_autofree char *count = quantity_text(UNIT_COUNT, (double)calls);
@@ -194,9 +206,9 @@ static char *change_of(const struct measures *a, const struct measures *b)
                                calls == 1 ? "" : "s");
     }
     GString *change = g_string_new(NULL);
-    note_time(change, (double)a->totals.ns / 1e9, (double)b->totals.ns / 1e9);
+    note_time(change, pair->seconds[A], pair->seconds[B]);
     note(change, "calls", UNIT_COUNT, (double)a->totals.calls, (double)b->totals.calls);
-    note(change, "size", UNIT_BYTES, median_size(a), median_size(b));
+    note(change, "size", UNIT_BYTES, mean_size(a), mean_size(b));
     note(change, "bytes", UNIT_BYTES, (double)a->totals.bytes, (double)b->totals.bytes);
     note(change, "collective", UNIT_FRACTION, collective_share(a), collective_share(b));
     note(change, "failed", UNIT_COUNT, (double)a->totals.failed, (double)b->totals.failed);
@@ -210,14 +222,14 @@ static void add_pair(struct table *table, const struct pair *pair)
     table_give_text(table, pair->name);
     table_add_text(table, pair->layer);
     table_add_text(table, pair->op);
-    table_give_text(table, change_of(a, b));
-    add_times(table, (double)a->totals.ns / 1e9, (double)b->totals.ns / 1e9);
+    table_give_text(table, change_of(pair));
+    add_times(table, pair->seconds[A], pair->seconds[B]);
     const int64_t counts[] = {a->totals.calls,  b->totals.calls, a->totals.failed,
                               b->totals.failed, a->totals.bytes, b->totals.bytes};
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         table_add_integer(table, counts[i]);
-    table_add_real(table, median_size(a));
-    table_add_real(table, median_size(b));
+    table_add_real(table, mean_size(a));
+    table_add_real(table, mean_size(b));
     table_add_real(table, collective_share(a));
     table_add_real(table, collective_share(b));
 }
@@ -228,7 +240,7 @@ static void add_scopes(struct table *table, struct iotrail_trace *const traces[R
     static const struct stats_query finest = {
         .fields = {FIELD_OP, FIELD_KIND, FIELD_CLASS, FIELD_NAME, FIELD_OBJECT_PATTERN},
         .field_count = 5,
-        .sets = MEASURE_SIZES | MEASURE_ACCESS,
+        .sets = MEASURE_ACCESS,
     };
     struct stats *stats[COUNT_OF(scopes)][RUNS];
     for (int run = A; run < RUNS; run++) {
@@ -239,7 +251,7 @@ static void add_scopes(struct table *table, struct iotrail_trace *const traces[R
     }
     g_autoptr(GArray) pairs = g_array_new(false, false, sizeof(struct pair));
     for (size_t i = 0; i < COUNT_OF(scopes); i++)
-        add_pairs(pairs, &scopes[i], stats[i]);
+        add_pairs(pairs, &scopes[i], stats[i], traces);
     g_array_sort(pairs, compare_pairs);
     for (guint i = 0; i < pairs->len; i++)
         add_pair(table, &g_array_index(pairs, struct pair, i));
@@ -265,6 +277,11 @@ static void note_taken(GString *change, const char *what, char *a, char *b)
     g_free(b);
 }
 
+static double run_seconds(const struct iotrail_overview *overview)
+{
+    return overview->lacks_starts ? NAN : (double)overview->duration_ns / 1e9;
+}
+
 static void add_job(struct table *table, struct iotrail_trace *const traces[RUNS],
                     const struct iotrail_filter *filter)
 {
@@ -272,7 +289,7 @@ static void add_job(struct table *table, struct iotrail_trace *const traces[RUNS
     const struct iotrail_overview *a = iotrail_overview(traces[A]),
                                   *b = iotrail_overview(traces[B]);
     GString *change = g_string_new(NULL);
-    note_time(change, (double)a->duration_ns / 1e9, (double)b->duration_ns / 1e9);
+    note_time(change, run_seconds(a), run_seconds(b));
     note(change, "ranks", UNIT_COUNT, a->job_size, b->job_size);
     note(change, "hosts", UNIT_COUNT, (double)a->host_count, (double)b->host_count);
     note_taken(change, "ending:", worst_ending(traces[A], filter), worst_ending(traces[B], filter));
@@ -284,7 +301,7 @@ static void add_job(struct table *table, struct iotrail_trace *const traces[RUNS
     table_add_text(table, NULL);
     table_add_text(table, NULL);
     table_give_text(table, g_string_free(change, change->len == 0));
-    add_times(table, (double)a->duration_ns / 1e9, (double)b->duration_ns / 1e9);
+    add_times(table, run_seconds(a), run_seconds(b));
     end_row(table);
 }
 

@@ -34,6 +34,10 @@ const struct table_column field_columns[FIELD_COUNT] = {
     [FIELD_RET] = {"ret", UNIT_NUMBER},
     [FIELD_ERRNO] = {"errno", UNIT_NUMBER},
     [FIELD_DEPTH] = {"depth", UNIT_NUMBER},
+    [FIELD_ID] = {"id", UNIT_NUMBER},
+    [FIELD_PARENT] = {"parent", UNIT_NUMBER},
+    [FIELD_START] = {"start_ns", UNIT_NUMBER},
+    [FIELD_END] = {"end_ns", UNIT_NUMBER},
     [FIELD_TIME] = {"time", UNIT_NUMBER},
 };
 
@@ -187,9 +191,9 @@ ALWAYS_INLINE struct field_value field_read(struct field_reader *reader,
     case FIELD_RANK:
         return number(call->process->rank < 0 ? IOTRAIL_NONE : call->process->rank);
     case FIELD_PID:
-        return number(call->process->pid);
+        return number(call->process->pid ? call->process->pid : IOTRAIL_NONE);
     case FIELD_TID:
-        return number(call->tid);
+        return number(call->tid ? call->tid : IOTRAIL_NONE);
     case FIELD_SIZE:
         return number(request_size(call, traits_of(&reader->traits, function)));
     case FIELD_SIZE_BIN:
@@ -204,7 +208,17 @@ ALWAYS_INLINE struct field_value field_read(struct field_reader *reader,
         return number(call->error ? call->error : IOTRAIL_NONE);
     case FIELD_DEPTH:
         return number(call->depth);
+    case FIELD_ID:
+        return number((int64_t)call->id);
+    case FIELD_PARENT:
+        return number(call->parent ? (int64_t)call->parent->id : IOTRAIL_NONE);
+    case FIELD_START:
+        return number(iotrail_shown_start(call));
+    case FIELD_END:
+        return number(iotrail_shown_end(call));
     default:
+        if (call->process->lacks_starts)
+            return number(IOTRAIL_NONE);
         return number(call->start_ns - call->start_ns % reader->interval_ns);
     }
 }

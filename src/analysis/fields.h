@@ -34,6 +34,10 @@ enum field {
     FIELD_RET,
     FIELD_ERRNO,
     FIELD_DEPTH,
+    FIELD_ID,
+    FIELD_PARENT,
+    FIELD_START,
+    FIELD_END,
     FIELD_TIME,
     FIELD_COUNT
 };

@@ -148,7 +148,7 @@ struct table *endings_table(struct iotrail_trace *trace, const struct iotrail_fi
         table_add_integer(table, group->processes);
         table_give_text(table, number_set_text(&group->ranks, SIZE_MAX));
         table_give_text(table, program ? g_path_get_basename(program) : NULL);
-        table_add_integer(table, group->first->pid);
+        table_add_integer(table, group->first->pid ? group->first->pid : IOTRAIL_NONE);
     }
     tally_clear(&groups, clear_group);
     return table;

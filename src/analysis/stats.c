@@ -257,7 +257,7 @@ static struct cell cell_of(enum field field, const struct group_value *value)
     int64_t number = (int64_t)value->key;
     if (is_text(field))
         return (struct cell){value->text ? CELL_TEXT : CELL_NULL, .text = value->text};
-    if (field == FIELD_TIME)
+    if (field == FIELD_TIME && number != IOTRAIL_NONE)
         return (struct cell){CELL_REAL, .real = (double)number / 1e9};
     return (struct cell){number == IOTRAIL_NONE ? CELL_NULL : CELL_INTEGER, .integer = number};
 }

@@ -11,6 +11,11 @@ static bool is_change_in(const struct table *table, size_t row, const char *scop
     return strcmp(table_text(table, row, "scope"), scope) == 0 && table_text(table, row, "change");
 }
 
+static bool has_times(const struct table *table, size_t row)
+{
+    return table_get(table, row, "seconds_change")->kind != CELL_NULL;
+}
+
 static void put_largest(struct output *output, const struct table *table)
 {
     size_t row = 0;
@@ -22,7 +27,8 @@ static void put_largest(struct output *output, const struct table *table)
     }
     put_sentence(output, "Largest change: {layer} {op}", table, row);
     put_sentence(output, table_text(table, row, "name") ? " on {name}" : "", table, row);
-    put_sentence(output, ", {seconds_a} -> {seconds_b}\n  {change}\n", table, row);
+    put_sentence(output, has_times(table, row) ? ", {seconds_a} -> {seconds_b}" : "", table, row);
+    put_sentence(output, "\n  {change}\n", table, row);
 }
 
 static void put_job_and_findings(struct output *output, const struct table *table)
@@ -31,7 +37,10 @@ static void put_job_and_findings(struct output *output, const struct table *tabl
         if (is_change_in(table, row, "finding")) {
             put_sentence(output, "Finding {name} {change}\n", table, row);
         } else if (strcmp(table_text(table, row, "scope"), "job") == 0) {
-            put_sentence(output, "Run time: {seconds_a} -> {seconds_b}", table, row);
+            put_sentence(output,
+                         has_times(table, row) ? "Run time: {seconds_a} -> {seconds_b}"
+                                               : "Run time: not known",
+                         table, row);
             put_sentence(output, table_text(table, row, "change") ? ", {change}\n" : "\n", table,
                          row);
         }

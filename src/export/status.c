@@ -21,8 +21,8 @@ static void add_thread(struct table *table, const struct iotrail_event *call)
     const struct iotrail_process *process = call->process;
     table_give_text(table, ending_text(process));
     table_add_text(table, process->host);
-    table_add_integer(table, process->pid);
-    table_add_integer(table, call->tid);
+    table_add_integer(table, process->pid ? process->pid : IOTRAIL_NONE);
+    table_add_integer(table, call->tid ? call->tid : IOTRAIL_NONE);
     table_add_integer(table, process->rank < 0 ? IOTRAIL_NONE : process->rank);
 }
 
@@ -80,7 +80,10 @@ static void put_heading(struct output *output, const struct table *table, size_t
     if (put_ranks(output, table_text(table, row, "ranks")))
         put_string(output, ", ");
     if (table_number(table, row, "threads") == 1) {
-        put_sentence(output, "thread {tid} of pid {pid} on {host}: {ending}\n", table, row);
+        put_sentence(output,
+                     has(table, row, "pid") ? "thread {tid} of pid {pid} on {host}" : "the process",
+                     table, row);
+        put_sentence(output, ": {ending}\n", table, row);
         return;
     }
     put_sentence(output, "{threads thread}: {ending}\n  (with the arguments of ", table, row);

@@ -67,7 +67,11 @@ void put_endings(struct output *output, const struct table *endings)
             put_ranks(&line, table_text(endings, row, "ranks"));
         }
         if (table_number(endings, row, "processes") == 1 && table_text(endings, row, "program"))
-            put_sentence(&line, " ({program}, pid {pid})", endings, row);
+            put_sentence(&line,
+                         table_get(endings, row, "pid")->kind == CELL_NULL
+                             ? " ({program})"
+                             : " ({program}, pid {pid})",
+                         endings, row);
         put_line(output, &label, &line);
     }
     put_rest(output, endings, "`iotrail summary --format json`");
