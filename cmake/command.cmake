@@ -9,6 +9,7 @@ find_sources(command_sources src/cli/*.c)
 add_executable(iotrail ${command_sources})
 target_link_libraries(iotrail PRIVATE tools)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-target_compile_definitions(iotrail PRIVATE TRACER_FROM_BIN="${bin_to_lib}/libiotrail.so")
+target_compile_definitions(iotrail PRIVATE TRACER_FROM_BIN="${bin_to_lib}/libiotrail.so"
+                                           MPI_MODULE_FROM_BIN="${bin_to_lib}/libiotrail-mpi.so")
 
 install(TARGETS iotrail)

@@ -54,18 +54,21 @@ def check_whole_and_on_one_clock(recorded):
     assert "moved on 3 hosts" in recorded.command("summary").stdout
 
 
+@pytest.mark.namespaces
 @each_of(OPEN_MPI_4, OPEN_MPI_5, MPICH_4)
 def test_around_the_launcher(library):
     command = [*RECORDER, "--", *launcher(library), rounds(library)]
     check_whole_and_on_one_clock(on_cluster(*command))
 
 
+@pytest.mark.namespaces
 @each_of(OPEN_MPI_4, MPICH_4)
 def test_inside_the_launcher(library):
     command = [*launcher(library), *RECORDER, "--", rounds(library)]
     check_whole_and_on_one_clock(on_cluster(*command))
 
 
+@pytest.mark.namespaces
 @pytest.mark.parametrize(
     "forwarding",
     [["-x", "OWN", "-x", "LD_PRELOAD=libm.so.6"], ["--mca", "mca_base_env_list", "OWN"]],

@@ -22,8 +22,9 @@ static void clear_failure(void *failure)
     g_free(((struct failure *)failure)->first_path);
 }
 
-void activity_free(struct activity *activity)
+void activity_free(void *pointer)
 {
+    struct activity *activity = pointer;
     tally_clear(&activity->files, file_activity_clear);
     tally_clear(&activity->failures, clear_failure);
     g_free(activity);
@@ -173,10 +174,34 @@ static void merge_activity(void *context, void *state)
     activity_free(from);
 }
 
+static void carry_file(struct wire *wire, void *value)
+{
+    struct file_activity *file = value;
+    wire_text(wire, &file->path);
+    wire_number_set(wire, &file->ranks);
+}
+
+static void carry_failure(struct wire *wire, void *value)
+{
+    struct failure *failure = value;
+    wire_function(wire, &failure->function);
+    wire_text(wire, &failure->first_path);
+}
+
+static void carry_activity(struct wire *wire, void *state)
+{
+    struct activity *activity = state;
+    WIRE(wire, *activity);
+    wire_tally(wire, &activity->files, carry_file);
+    wire_tally(wire, &activity->failures, carry_failure);
+}
+
+const struct team_reducer activity_reducer = {
+    {activity_new, add_thread, merge_activity, false}, 0, carry_activity, activity_free};
+
 struct activity *activity_gather(struct iotrail_trace *trace, const struct iotrail_filter *filter)
 {
-    static const struct iotrail_reducer reducer = {activity_new, add_thread, merge_activity, false};
     struct activity *activity = NULL;
-    iotrail_reduce(trace, filter, &reducer, &activity);
+    team_reduce(trace, filter, &activity_reducer, &activity);
     return activity;
 }

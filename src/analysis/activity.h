@@ -4,6 +4,7 @@
 #include "model/file_class.h"
 #include "model/number_set.h"
 #include "model/tally.h"
+#include "model/team.h"
 #include "model/totals.h"
 
 #include <iotrail/reader.h>
@@ -45,4 +46,6 @@ struct activity {
 };
 
 struct activity *activity_gather(struct iotrail_trace *trace, const struct iotrail_filter *filter);
-void activity_free(struct activity *activity);
+void activity_free(void *pointer);
+
+extern const struct team_reducer activity_reducer;

@@ -99,6 +99,22 @@ void measures_clear(struct measures *measures)
     *measures = (struct measures){0};
 }
 
+static void carry_histogram(struct wire *wire, struct histogram *histogram)
+{
+    wire_block(wire, &histogram->bins, histogram->bin_count * sizeof *histogram->bins);
+}
+
+void measures_carry(struct wire *wire, struct measures *measures)
+{
+    wire_number_set(wire, &measures->processes);
+    wire_process(wire, &measures->last_process);
+    if (wire_block(wire, &measures->details, sizeof *measures->details)) {
+        carry_histogram(wire, &measures->details->sizes);
+        carry_histogram(wire, &measures->details->latencies);
+        wire_tally(wire, &measures->details->files, NULL);
+    }
+}
+
 double collective_share(const struct measures *measures)
 {
     const struct details *details = measures->details;

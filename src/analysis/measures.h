@@ -7,6 +7,7 @@
 #include "model/number_set.h"
 #include "model/tally.h"
 #include "model/totals.h"
+#include "model/wire.h"
 
 #include <iotrail/reader.h>
 
@@ -52,6 +53,8 @@ ALWAYS_INLINE void measures_add(struct measures *measures, const struct iotrail_
 
 void measures_merge(struct measures *into, const struct measures *from);
 void measures_clear(struct measures *measures);
+/* Its pointers; see model/wire.h. */
+void measures_carry(struct wire *wire, struct measures *measures);
 
 /* The share of the transfers that were collective, or NAN. */
 double collective_share(const struct measures *measures);

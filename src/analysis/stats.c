@@ -84,6 +84,7 @@ static void add_group(struct stats *stats, const struct group_value *values,
  * get their lasting keys when they are merged. */
 
 struct gathering {
+    struct stats_query query;
     struct stats *stats;
     struct site_resolver *resolver;
 };
@@ -97,7 +98,7 @@ struct worker {
 
 static void *worker_new(void *context)
 {
-    const struct stats_query *query = &((struct gathering *)context)->stats->query;
+    const struct stats_query *query = &((struct gathering *)context)->query;
     struct worker *worker = g_new(struct worker, 1);
     *worker = (struct worker){
         .query = query,
@@ -180,6 +181,17 @@ static void make_lasting(struct gathering *gathering, enum field field, struct g
         value->key = key_of_text(value->text);
 }
 
+static void worker_free(void *state)
+{
+    struct worker *worker = state;
+    for (size_t i = 0; i < worker->groups.count; i++)
+        if (worker->groups.entries[i].value)
+            clear_group(worker->groups.entries[i].value, worker->query);
+    tally_clear(&worker->groups, NULL);
+    field_reader_clear(&worker->reader);
+    g_free(worker);
+}
+
 static void merge_worker(void *context, void *state)
 {
     struct gathering *gathering = context;
@@ -191,17 +203,36 @@ static void merge_worker(void *context, void *state)
         for (size_t j = 0; j < query->field_count; j++)
             make_lasting(gathering, query->fields[j], &group->values[j]);
         uint64_t key = key_of_values(query, group->values);
-        if (tally_find(&stats->groups, key)) {
+        if (tally_find(&stats->groups, key))
             add_group(stats, group->values, &group->measures);
-            clear_group(group, query);
-        } else {
+        else
             tally_adopt(&stats->groups, key, g_steal_pointer(&worker->groups.entries[i].value));
+    }
+    worker_free(worker);
+}
+
+static void carry_worker(struct wire *wire, void *state)
+{
+    struct worker *worker = state;
+    wire_tally(wire, &worker->groups, NULL);
+    for (size_t i = 0; i < worker->groups.count; i++) {
+        struct group *group = worker->groups.entries[i].value;
+        measures_carry(wire, &group->measures);
+        for (size_t j = 0; j < worker->query->field_count; j++) {
+            wire_text(wire, &group->values[j].text);
+            if (field_is_site(worker->query->fields[j]))
+                wire_site(wire, (const struct iotrail_site **)&group->values[j].key);
         }
     }
-    tally_clear(&worker->groups, NULL);
-    field_reader_clear(&worker->reader);
-    g_free(worker);
 }
+
+#define REDUCER(by_process) \
+    { \
+        {worker_new, add_calls, merge_worker, by_process}, sizeof(struct stats_query), \
+            carry_worker, worker_free \
+    }
+const struct team_reducer stats_by_thread_reducer = REDUCER(false);
+const struct team_reducer stats_by_process_reducer = REDUCER(true);
 
 static int64_t round_interval(int64_t duration_ns)
 {
@@ -223,11 +254,11 @@ struct stats *stats_gather(struct iotrail_trace *trace, const struct iotrail_fil
             end = (filter->until_ns ? MIN(filter->until_ns, end) : end) - filter->since_ns;
         stats->query.interval_ns = round_interval(end);
     }
-    struct gathering gathering = {stats, site_resolver_new()};
+    struct gathering gathering = {stats->query, stats, site_resolver_new()};
     /* One access follows another within a process, whichever threads made them. */
-    struct iotrail_reducer reducer = {worker_new, add_calls, merge_worker,
-                                      .by_process = query->sets & MEASURE_ACCESS};
-    iotrail_reduce(trace, filter, &reducer, &gathering);
+    bool by_process = query->sets & MEASURE_ACCESS;
+    team_reduce(trace, filter, by_process ? &stats_by_process_reducer : &stats_by_thread_reducer,
+                &gathering);
     site_resolver_free(gathering.resolver);
     return stats;
 }

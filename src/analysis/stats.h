@@ -3,6 +3,7 @@
 
 #include "analysis/fields.h"
 #include "analysis/measures.h"
+#include "model/team.h"
 
 struct stats_query {
     enum field fields[FIELD_COUNT];
@@ -35,6 +36,8 @@ struct stats {
 struct stats *stats_gather(struct iotrail_trace *trace, const struct iotrail_filter *filter,
                            const struct stats_query *query);
 void stats_free(struct stats *stats);
+
+extern const struct team_reducer stats_by_thread_reducer, stats_by_process_reducer;
 
 /* Coarser groups, by some of the fields, without reading the trace again. `keeps` may be NULL. */
 struct stats *stats_regroup(const struct stats *stats, const struct stats_query *query,

@@ -18,6 +18,13 @@ void complain(const char *format, ...)
     output_close(&output);
 }
 
+char *installed_path(const char *from_bin)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *bin = program ? g_path_get_dirname(program) : NULL;
+    return g_canonicalize_filename(from_bin, bin);
+}
+
 /* GLib would convert the help to the locale's encoding, and ours is UTF-8 throughout. */
 static void print_as_it_is(const char *text)
 {

@@ -26,6 +26,9 @@ struct command {
 /* One line on standard error, which should name the cause and the cure. */
 void complain(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+/* The absolute path of a file that is installed with the command, for g_free. */
+char *installed_path(const char *from_bin);
+
 /* Takes the options out of `argv`, and prints the help if asked. `groups` ends with NULL. After a
  * wrong option it complains and returns false. Strings are best taken as G_OPTION_ARG_FILENAME,
  * which accepts any bytes in any locale. */

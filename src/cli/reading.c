@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include "cli/ranks.h"
 #include "cli/watcher.h"
 
 #include <errno.h>
@@ -151,19 +152,25 @@ int reading_main(const struct command *command, const struct reading_command *re
                  char **argv)
 {
     struct reading reading = {.output = output_to(stdout)};
+    g_autofree char *line = g_strjoinv("\n", argv);
     if (!parse(command, reader, &reading, argc, argv))
         return STATUS_USAGE;
     int status = STATUS_FAILED;
-    if (open_traces(&reading)) {
-        watcher_start(reading.traces, MAX_TRACES);
+    bool is_open = open_traces(&reading);
+    watcher_start(reading.traces, MAX_TRACES);
+    if (!ranks_join(&reading, line)) {
+        status = STATUS_DONE;
+        reading.problems_shown = SIZE_MAX;
+    } else if (is_open) {
         status = reader->read(&reading);
-        watcher_stop();
     }
+    watcher_stop();
     int error = output_close(&reading.output);
     if (error && error != EPIPE) {
         complain("cannot write the output: %s", g_strerror(error));
         status = STATUS_FAILED;
     }
     close_traces(&reading);
+    ranks_leave();
     return status;
 }

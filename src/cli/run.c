@@ -89,9 +89,7 @@ static bool settle_selection(char ***environment)
 
 static bool settle_preload(char ***environment)
 {
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *bin = g_path_get_dirname(program ? program : "");
-    g_autofree char *tracer = g_canonicalize_filename(TRACER_FROM_BIN, program ? bin : NULL);
+    g_autofree char *tracer = installed_path(TRACER_FROM_BIN);
     if (access(tracer, R_OK) != 0) {
         complain("cannot find the tracer at %s; install iotrail again", tracer);
         return false;

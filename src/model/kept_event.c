@@ -14,13 +14,17 @@ static const struct iotrail_name *keep_name(const struct iotrail_name *name)
     return kept;
 }
 
+size_t event_kept_bytes(const struct iotrail_event *event)
+{
+    return sizeof *event + (size_t)((const struct record *)event->record)->size * 8;
+}
+
 struct iotrail_event *event_keep(const struct iotrail_event *event)
 {
-    const struct record *record = event->record;
-    size_t record_bytes = (size_t)record->size * 8;
-    struct iotrail_event *kept = g_malloc(sizeof *kept + record_bytes);
+    size_t bytes = event_kept_bytes(event);
+    struct iotrail_event *kept = g_malloc(bytes);
     *kept = *event;
-    kept->record = memcpy(kept + 1, record, record_bytes);
+    kept->record = memcpy(kept + 1, event->record, bytes - sizeof *kept);
     kept->path = keep_name(event->path);
     kept->object = keep_name(event->object);
     kept->new_path = keep_name(event->new_path);

@@ -8,3 +8,6 @@
 struct iotrail_event *event_keep(const struct iotrail_event *event);
 /* Takes NULL too. */
 void event_free(void *kept);
+
+/* Of the copy and its record, which are one block. */
+size_t event_kept_bytes(const struct iotrail_event *event);

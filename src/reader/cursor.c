@@ -1,9 +1,11 @@
 /* Merges streams by time, or hands them out to threads. */
 #include "reader/filter.h"
+#include "reader/share.h"
 #include "reader/spill.h"
 #include "reader/walker.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdatomic.h>
 
 /* Batches are small enough to stay in the cache, and smaller when many are held at once. */
@@ -210,6 +212,7 @@ struct reduction {
     const struct iotrail_reducer *reducer;
     const GPtrArray *pieces; /* processes or streams */
     atomic_uint next_piece;
+    guint end_piece;
 };
 
 struct worker {
@@ -222,7 +225,7 @@ static void *work(void *argument)
 {
     struct worker *worker = argument;
     struct reduction *reduction = worker->reduction;
-    for (guint i; (i = atomic_fetch_add(&reduction->next_piece, 1)) < reduction->pieces->len;) {
+    for (guint i; (i = atomic_fetch_add(&reduction->next_piece, 1)) < reduction->end_piece;) {
         void **streams = &reduction->pieces->pdata[i];
         size_t count = 1;
         if (reduction->reducer->by_process) {
@@ -239,8 +242,45 @@ static void *work(void *argument)
     return NULL;
 }
 
+static uint64_t calls_to_read(const struct reduction *reduction, guint index)
+{
+    const struct process *process = reduction->pieces->pdata[index];
+    if (!reduction->reducer->by_process)
+        process = ((const struct stream *)reduction->pieces->pdata[index])->process;
+    if (reduction->filter && !filter_selects_process(reduction->filter, &process->public))
+        return 0;
+    return process->public.calls / (reduction->reducer->by_process ? 1 : process->streams->len);
+}
+
+static guint start_of_share(const struct reduction *reduction, int index, int count)
+{
+    if (index == 0 || index == count)
+        return index ? reduction->pieces->len : 0;
+    uint64_t all = 0;
+    for (guint i = 0; i < reduction->pieces->len; i++)
+        all += calls_to_read(reduction, i);
+    guint start = 0;
+    for (uint64_t calls = 0; start < reduction->pieces->len && calls < all / count * index; start++)
+        calls += calls_to_read(reduction, start);
+    return start;
+}
+
+/* A launcher or a batch system may have bound us to a few. */
+static size_t usable_cores(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores)
+                                                           : g_get_num_processors();
+}
+
 void iotrail_reduce(struct iotrail_trace *trace, const struct iotrail_filter *filter,
                     const struct iotrail_reducer *reducer, void *context)
+{
+    reduce_share(trace, filter, reducer, context, (struct share){0, 1});
+}
+
+void reduce_share(struct iotrail_trace *trace, const struct iotrail_filter *filter,
+                  const struct iotrail_reducer *reducer, void *context, struct share share)
 {
     enum { CALLS_WORTH_A_THREAD = 100000 };
     struct reduction reduction = {
@@ -249,8 +289,10 @@ void iotrail_reduce(struct iotrail_trace *trace, const struct iotrail_filter *fi
         .reducer = reducer,
         .pieces = reducer->by_process ? trace->processes : trace->streams,
     };
-    size_t count = MIN(g_get_num_processors(), reduction.pieces->len);
-    count = MAX(1, MIN(count, trace->overview.calls / CALLS_WORTH_A_THREAD));
+    reduction.next_piece = start_of_share(&reduction, share.index, share.count);
+    reduction.end_piece = start_of_share(&reduction, share.index + 1, share.count);
+    size_t count = MIN(usable_cores(), reduction.end_piece - reduction.next_piece);
+    count = MAX(1, MIN(count, trace->overview.calls / share.count / CALLS_WORTH_A_THREAD));
 
     g_autofree struct worker *workers = g_new(struct worker, count);
     for (size_t i = 0; i < count; i++) {

@@ -40,7 +40,10 @@ static void combine(struct incident *into, const struct incident *from)
 static void note(struct tally *incidents, const struct iotrail_event *event, struct incident one)
 {
     const struct iotrail_event *outer = outermost_call(event);
-    uint64_t key = key_with(outer->function->index, outer->site ? outer->site->index + 1 : 0);
+    /* Not by index, which differs among the ranks that read. */
+    uint64_t key = key_of_text(outer->function->name);
+    if (outer->site)
+        key = key_with(key_with(key, key_of_text(outer->site->module)), outer->site->address);
     key = key_with(key, outer->path ? file_pattern_key(outer->path->text) : 0);
     struct incident *incident = tally_at(incidents, key);
     one.worst = (struct iotrail_event *)event;

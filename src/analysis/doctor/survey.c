@@ -1,10 +1,12 @@
 #include "analysis/doctor/survey.h"
 
 #include "analysis/doctor/process_usage.h"
+#include "analysis/doctor/survey_wire.h"
 
 struct worker {
     struct role_cache roles;
     struct survey part;
+    struct tally last_active_ns; /* by the index of a process */
 };
 
 static void start_gathering(struct survey *survey)
@@ -15,14 +17,31 @@ static void start_gathering(struct survey *survey)
     survey->idle_runs = g_array_new(false, false, sizeof(struct idle_run));
 }
 
+static void clear_gathered(struct survey *survey)
+{
+    usage_clear(&survey->usage);
+    incidents_clear(&survey->incidents);
+    tally_clear(&survey->piles, pile_clear);
+    g_array_set_clear_func(survey->idle_runs, idle_run_clear);
+    g_array_unref(survey->idle_runs);
+}
+
 static void *create(void *context)
 {
-    const struct survey *survey = context;
+    (void)context;
     struct worker *worker = g_new0(struct worker, 1);
     start_gathering(&worker->part);
-    /* Shared, because each process goes to one worker. */
-    worker->part.last_active_ns = survey->last_active_ns;
+    worker->last_active_ns.value_size = sizeof(int64_t);
     return worker;
+}
+
+static void destroy(void *state)
+{
+    struct worker *worker = state;
+    clear_gathered(&worker->part);
+    tally_clear(&worker->last_active_ns, NULL);
+    g_free(worker->roles.roles);
+    g_free(worker);
 }
 
 static void add_process(void *state, struct iotrail_cursor *cursor)
@@ -50,7 +69,7 @@ static void add_process(void *state, struct iotrail_cursor *cursor)
         part->has_open_calls |= event->outcome == IOTRAIL_OPEN;
         last_active_ns = MAX(event->start_ns, event->end_ns);
     }
-    part->last_active_ns[process->index] = last_active_ns;
+    *(int64_t *)tally_add(&worker->last_active_ns, process->index) = last_active_ns;
     polling_end(&polling, part->idle_runs);
     descriptors_end(descriptors, &part->piles);
     process_usage_end(usage);
@@ -67,11 +86,23 @@ static void merge(void *context, void *state)
         piles_add(&survey->piles, part->piles.entries[i].key, part->piles.entries[i].value);
     tally_clear(&part->piles, NULL);
     g_array_append_vals(survey->idle_runs, part->idle_runs->data, part->idle_runs->len);
-    g_array_unref(part->idle_runs);
+    g_array_set_size(part->idle_runs, 0);
     survey->has_open_calls |= part->has_open_calls;
-    g_free(worker->roles.roles);
-    g_free(worker);
+    for (size_t i = 0; i < worker->last_active_ns.count; i++) {
+        const struct tally_bucket *entry = &worker->last_active_ns.entries[i];
+        survey->last_active_ns[entry->key] = *(int64_t *)entry->value;
+    }
+    destroy(worker);
 }
+
+static void carry(struct wire *wire, void *state)
+{
+    struct worker *worker = state;
+    survey_carry(wire, &worker->part);
+    wire_tally(wire, &worker->last_active_ns, NULL);
+}
+
+const struct team_reducer survey_reducer = {{create, add_process, merge, true}, 0, carry, destroy};
 
 static void ask_for_holder(GArray *waits, const struct iotrail_event *call)
 {
@@ -131,7 +162,6 @@ static bool has_all_ranks(const struct iotrail_overview *overview)
 
 struct survey *survey_new(struct iotrail_trace *trace, const struct iotrail_filter *filter)
 {
-    static const struct iotrail_reducer reducer = {create, add_process, merge, .by_process = true};
     struct survey *survey = g_new0(struct survey, 1);
     survey->overview = iotrail_overview(trace);
     survey->has_all_calls = !filter->layers && !filter->ops && !filter->functions &&
@@ -140,7 +170,7 @@ struct survey *survey_new(struct iotrail_trace *trace, const struct iotrail_filt
     survey->has_all_files = !filter->paths;
     survey->last_active_ns = g_new0(int64_t, survey->overview->process_count);
     start_gathering(survey);
-    iotrail_reduce(trace, filter, &reducer, survey);
+    team_reduce(trace, filter, &survey_reducer, survey);
     usage_finish(&survey->usage);
     follow_up(survey, trace, filter);
     return survey;
@@ -148,11 +178,7 @@ struct survey *survey_new(struct iotrail_trace *trace, const struct iotrail_filt
 
 void survey_free(struct survey *survey)
 {
-    usage_clear(&survey->usage);
-    incidents_clear(&survey->incidents);
-    tally_clear(&survey->piles, pile_clear);
-    g_array_set_clear_func(survey->idle_runs, idle_run_clear);
-    g_array_unref(survey->idle_runs);
+    clear_gathered(survey);
     g_ptr_array_unref(survey->open_states);
     g_array_unref(survey->lock_waits);
     g_free(survey->last_active_ns);

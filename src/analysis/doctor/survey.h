@@ -8,6 +8,7 @@
 #include "analysis/doctor/polling.h"
 #include "analysis/doctor/usage.h"
 #include "analysis/status.h"
+#include "model/team.h"
 
 #include <iotrail/reader.h>
 
@@ -31,6 +32,8 @@ struct survey {
 
 struct survey *survey_new(struct iotrail_trace *trace, const struct iotrail_filter *filter);
 void survey_free(struct survey *survey);
+
+extern const struct team_reducer survey_reducer;
 
 /* The call that stands for a state. */
 const struct iotrail_event *longest_waiting(const struct open_state *state);

@@ -1,0 +1,76 @@
+#include "analysis/doctor/survey_wire.h"
+
+static void carry_origin(struct wire *wire, struct origin *origin)
+{
+    wire_function(wire, &origin->call.function);
+    wire_site(wire, &origin->call.site);
+    wire_function(wire, &origin->outer.function);
+    wire_site(wire, &origin->outer.site);
+    wire_text(wire, &origin->object);
+}
+
+static void carry_group(struct wire *wire, void *value)
+{
+    struct file_group *group = value;
+    wire_text(wire, &group->label);
+    wire_text(wire, &group->example);
+    for (int i = 0; i < MEASURED_COUNT; i++) {
+        if (!wire_block(wire, &group->measures[i], sizeof(struct measure)))
+            continue;
+        carry_origin(wire, &group->measures[i]->origin);
+        wire_process(wire, &group->measures[i]->slowest.process);
+        wire_process(wire, &group->measures[i]->largest.process);
+    }
+}
+
+static void carry_missing_names(struct wire *wire, void *value)
+{
+    wire_text(wire, &((struct missing_names *)value)->example);
+}
+
+static void carry_usage(struct wire *wire, struct usage *usage)
+{
+    WIRE(wire, *usage);
+    wire_tally(wire, &usage->groups, carry_group);
+    wire_tally(wire, &usage->files, NULL);
+    wire_tally(wire, &usage->missing, carry_missing_names);
+    carry_group(wire, &usage->own_files);
+    carry_group(wire, &usage->lookups);
+}
+
+static void carry_incident(struct wire *wire, void *value)
+{
+    struct incident *incident = value;
+    wire_event(wire, &incident->worst);
+    wire_number_set(wire, &incident->ranks);
+}
+
+static void carry_pile(struct wire *wire, void *value)
+{
+    struct pile *pile = value;
+    wire_process(wire, &pile->process);
+    carry_origin(wire, &pile->origin);
+    wire_text(wire, &pile->label);
+    wire_text(wire, &pile->example);
+    wire_event(wire, &pile->first_failure);
+    wire_event(wire, &pile->bystander);
+    wire_number_set(wire, &pile->ranks);
+}
+
+static void carry_idle_run(struct wire *wire, void *value)
+{
+    struct idle_run *run = value;
+    wire_process(wire, &run->process);
+    for (unsigned i = 0; i < run->kind_count; i++)
+        wire_event(wire, &run->kinds[i].example);
+}
+
+void survey_carry(struct wire *wire, struct survey *part)
+{
+    carry_usage(wire, &part->usage);
+    wire_tally(wire, &part->incidents.waits, carry_incident);
+    wire_tally(wire, &part->incidents.transfers, carry_incident);
+    wire_tally(wire, &part->piles, carry_pile);
+    wire_array(wire, part->idle_runs, carry_idle_run);
+    WIRE(wire, part->has_open_calls);
+}

@@ -1,0 +1,135 @@
+#include "model/wire.h"
+
+#include "model/kept_event.h"
+#include "reader/function.h"
+
+void wire_bytes(struct wire *wire, void *bytes, size_t size)
+{
+    if (!wire->is_receiving) {
+        g_string_append_len(wire->message, bytes, (gssize)size);
+    } else if (size) {
+        g_assert(size <= wire->message->len - wire->received);
+        memcpy(bytes, wire->message->str + wire->received, size);
+        wire->received += size;
+    }
+}
+
+/* Carries whether a pointer is set, and clears the receiver's. */
+static bool is_set(struct wire *wire, void *pointer)
+{
+    bool has_value = !wire->is_receiving && *(void **)pointer;
+    WIRE(wire, has_value);
+    if (wire->is_receiving)
+        *(void **)pointer = NULL;
+    return has_value;
+}
+
+bool wire_block(struct wire *wire, void *pointer, size_t size)
+{
+    if (!is_set(wire, pointer))
+        return false;
+    WIRE(wire, size);
+    if (wire->is_receiving)
+        *(void **)pointer = g_malloc(MAX(size, 1));
+    wire_bytes(wire, *(void **)pointer, size);
+    return true;
+}
+
+void wire_text(struct wire *wire, char **text)
+{
+    wire_block(wire, text, !wire->is_receiving && *text ? strlen(*text) + 1 : 0);
+}
+
+void wire_process(struct wire *wire, const struct iotrail_process **process)
+{
+    if (!is_set(wire, process))
+        return;
+    size_t index = wire->is_receiving ? 0 : (*process)->index;
+    WIRE(wire, index);
+    *process = iotrail_overview(wire->trace)->processes[index];
+}
+
+void wire_function(struct wire *wire, const struct iotrail_function **function)
+{
+    if (!is_set(wire, function))
+        return;
+    g_autofree char *signature =
+        wire->is_receiving ? NULL : g_strdup(((const struct function *)*function)->signature);
+    wire_text(wire, &signature);
+    *function = &trace_function(wire->trace, signature)->public;
+}
+
+void wire_site(struct wire *wire, const struct iotrail_site **site)
+{
+    if (!is_set(wire, site))
+        return;
+    struct iotrail_site parts = wire->is_receiving ? (struct iotrail_site){0} : **site;
+    WIRE(wire, parts);
+    wire_text(wire, (char **)&parts.module);
+    wire_block(wire, &parts.build_id, parts.build_id_length);
+    if (!wire->is_receiving)
+        return;
+    *site = trace_site(wire->trace, parts.address, parts.module,
+                       input_of(parts.build_id, parts.build_id_length));
+    g_free((void *)parts.module);
+    g_free((void *)parts.build_id);
+}
+
+/* A kept name has its text behind it, and a kept event its record. */
+
+static void wire_name(struct wire *wire, const struct iotrail_name **name)
+{
+    size_t length = !wire->is_receiving && *name ? (*name)->length : 0;
+    if (wire_block(wire, name, sizeof **name + length + 1))
+        ((struct iotrail_name *)*name)->text = (const char *)(*name + 1);
+}
+
+void wire_event(struct wire *wire, struct iotrail_event **event)
+{
+    if (!wire_block(wire, event, !wire->is_receiving && *event ? event_kept_bytes(*event) : 0))
+        return;
+    struct iotrail_event *kept = *event;
+    kept->record = kept + 1;
+    wire_process(wire, &kept->process);
+    wire_function(wire, &kept->function);
+    wire_site(wire, &kept->site);
+    wire_name(wire, &kept->path);
+    wire_name(wire, &kept->object);
+    wire_name(wire, &kept->new_path);
+    wire_event(wire, (struct iotrail_event **)&kept->parent);
+}
+
+void wire_number_set(struct wire *wire, struct number_set *set)
+{
+    WIRE(wire, set->range_count);
+    wire_block(wire, &set->ranges, set->range_count * sizeof *set->ranges);
+    set->capacity = set->range_count;
+}
+
+void wire_tally(struct wire *wire, struct tally *tally, carrier *carry)
+{
+    size_t count = tally->count;
+    WIRE(wire, count);
+    WIRE(wire, tally->value_size);
+    if (wire->is_receiving)
+        *tally = (struct tally){.value_size = tally->value_size};
+    for (size_t i = 0; i < count; i++) {
+        uint64_t key = wire->is_receiving ? 0 : tally->entries[i].key;
+        WIRE(wire, key);
+        void *value = wire->is_receiving ? tally_add(tally, key) : tally->entries[i].value;
+        wire_bytes(wire, value, tally->value_size);
+        if (carry)
+            carry(wire, value);
+    }
+}
+
+void wire_array(struct wire *wire, GArray *array, carrier *carry)
+{
+    guint count = array->len;
+    size_t size = g_array_get_element_size(array);
+    WIRE(wire, count);
+    g_array_set_size(array, count);
+    wire_bytes(wire, array->data, count * size);
+    for (guint i = 0; carry && i < count; i++)
+        carry(wire, array->data + i * size);
+}

@@ -1,0 +1,102 @@
+"""Reading commands under a launcher give what they give alone."""
+
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from findings import slow_storage, with_limit
+from harness import BUILD, IOTRAIL, ROOT, build, iotrail, mpich, openmpi, run, trace
+from mpi_libraries import MPICH_4, OPEN_MPI_4, each_of
+
+# Between them they fill every kind of state that doctor gathers.
+FAULTS = ["small_writes", "redundant_reads", "failed_lookups", "failed_write", "pipe_leak"]
+FAULTS += ["oversized_transfer", "descriptor_leak", "died_in_call", "busy_waiting"]
+ALONE = "only rank 0 runs the command"
+
+
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory):
+    """Each fault twice, so that ranks have parts of one finding."""
+    program = build("doctor/posix.c", *slow_storage())
+    runs = (shlex.join(map(str, with_limit(128, program, fault, "sick"))) for fault in FAULTS * 2)
+    return trace("sh", "-c", ";".join(runs), cwd=tmp_path_factory.mktemp("faulty")).path
+
+
+def installed(library=None):
+    """A copy of the command, with a module for that MPI."""
+    Path("lib").mkdir()
+    Path("bin").mkdir()
+    if library:
+        flags = [f"-I{ROOT / 'src'}", "-shared", "-fPIC", *library.flags]
+        shutil.copy(build(ROOT / "src/mpi/transport.c", *flags), "lib/libiotrail-mpi.so")
+    return Path(shutil.copy(IOTRAIL, "bin")).resolve()
+
+
+def check_same(launcher, command, *arguments):
+    shared, alone = run(*launcher, command, *arguments), iotrail(*arguments)
+    assert (shared.stdout, shared.stderr) == (alone.stdout, alone.stderr)
+    return alone.stdout
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "summary --format json",
+        "stats --by path,op --show all --format csv",
+        "stats --by pattern,site,origin,func,errno --show sizes,latency --format csv",
+        "stats --by pid --op write --until 10",
+        "dump --op open",
+    ],
+)
+def test_the_results_are_the_same(faulty, words):
+    name, *options = words.split()
+    assert check_same(mpich(3), installed(MPICH_4), name, faulty, *options).count("\n") > 5
+
+
+@each_of(OPEN_MPI_4, MPICH_4)
+def test_doctor_finds_the_same(faulty, library):
+    arguments = ["doctor", faulty, "--format", "json"]
+    findings = json.loads(check_same(library.launcher(4), installed(library), *arguments))
+    expected = {"small-writes", "oversized-transfer", "descriptor-leak", "busy-waiting"}
+    assert expected <= {finding["code"] for finding in findings}
+
+
+def test_more_ranks_than_processes():
+    check_same(mpich(3), installed(MPICH_4), "summary", trace("cat", "/dev/null").path)
+
+
+def test_a_file_is_written_once(faulty):
+    arguments = ["export", faulty, "--to", "otf2", "-o", "out"]
+    run(*mpich(2), installed(MPICH_4), *arguments)
+    assert [path.name for path in Path().glob("out*")] == ["out"]
+
+
+def test_the_built_module_serves_its_own_launcher(faulty):
+    is_mpich = "libmpich" in run("ldd", BUILD / "lib" / "libiotrail-mpi.so").stdout
+    check_same((mpich if is_mpich else openmpi)(2), IOTRAIL, "summary", faulty)
+
+
+@pytest.mark.parametrize("library", [None, OPEN_MPI_4], ids=["no MPI", "another MPI"])
+def test_without_the_launchers_mpi_rank_0_reads_alone(faulty, library):
+    result = run(*mpich(2), installed(library), "summary", faulty)
+    assert result.stdout == iotrail("summary", faulty).stdout
+    assert result.stderr.count(ALONE) == 1
+
+
+def test_ranks_with_different_commands_each_run_their_own(faulty):
+    export = [installed(MPICH_4), "export", faulty, "--to", "perfetto", "-o"]
+    run(*mpich(1), *export, "first", ":", "-n", 1, *export, "second")
+    assert Path("first").read_bytes() == Path("second").read_bytes()
+
+
+def test_a_script_inside_a_job_waits_for_nobody(faulty):
+    script = '[ "$PMI_RANK" = 0 ] || "$@"; true'
+    result = run(*mpich(2), "sh", "-c", script, "sh", installed(MPICH_4), "summary", faulty)
+    assert result.stdout == iotrail("summary", faulty).stdout
+
+
+def test_a_missing_trace_fails():
+    result = run(*mpich(2), installed(MPICH_4), "summary", "absent", status=1)
+    assert "cannot read absent" in result.stderr
