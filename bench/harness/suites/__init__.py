@@ -5,7 +5,18 @@ from typing import Protocol
 
 from ..markdown import Table
 from ..measure import Bench
-from . import applications, cpu, importing, interfaces, layers, memory, reading, size
+from . import (
+    applications,
+    cpu,
+    importing,
+    interfaces,
+    layers,
+    memory,
+    processes,
+    reading,
+    scale,
+    size,
+)
 
 
 class Suite(Protocol):
@@ -25,4 +36,6 @@ SUITES: Mapping[str, Suite] = {
     "reading": reading,
     "import": importing,
     "interfaces": interfaces,
+    "processes": processes,
+    "scale": scale,
 }
