@@ -82,7 +82,10 @@ struct conflicts conflicts_find(struct iotrail_trace *trace, const struct iotrai
     enum order_source order = choose_order(&survey, &conflicts);
     struct findings findings = findings_new();
     g_autoptr(GArray) places = NULL;
-    if (survey.contested.count) {
+    if (survey_is_too_long(&survey, survey.runs)) {
+        conflicts.error = g_strdup("there are too many overlapping or irregular accesses to check "
+                                   "quickly; run `iotrail conflicts`");
+    } else if (survey.contested.count) {
         struct step_log *log = step_log_new(survey.actors.overview->process_count);
         places = file_steps_log(&survey, log, order == ORDER_HAPPENS_BEFORE);
         pairs_judge(&survey, log, order == ORDER_TIMESTAMPS, &findings);

@@ -21,6 +21,8 @@ struct conflict_options {
     enum order_source order;
     bool all_files;     /* also MPI's scratch files and system files */
     size_t range_limit; /* of byte ranges remembered at once; more take another replay */
+    /* Gives up, with an `error`, if more overlapping or irregular accesses would make it slow. */
+    size_t most_accesses;
 };
 
 enum conflict_column {

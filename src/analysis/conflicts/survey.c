@@ -24,6 +24,7 @@ struct surveyor {
     struct tally folders, paths;
     GArray *runs, *changes;
     guint run_limit;
+    uint64_t access_count, run_count;
     bool saw_library_data, saw_places, saw_mpiio, saw_communication;
 };
 
@@ -69,7 +70,7 @@ static void coarsen(GArray *array)
 
 static void add_run(struct surveyor *surveyor, const struct run *run)
 {
-    if (run->count)
+    if (run->count && !survey_is_too_long(surveyor->survey, ++surveyor->run_count))
         g_array_append_vals(surveyor->runs, run, 1);
     if (surveyor->runs->len >= surveyor->run_limit) {
         coarsen(surveyor->runs);
@@ -129,6 +130,7 @@ static void add_access(struct surveyor *surveyor, const struct iotrail_event *ev
     struct range range = access->range;
     if (!folder->is_checked)
         return;
+    surveyor->access_count++;
     if (!range.end) {
         folder->unknown++;
     } else if (range.start <= folder->block.end && range.end >= folder->block.start) {
@@ -244,6 +246,8 @@ static void merge_surveyor(void *context, void *state)
         if (*(char **)path.value && !tally_find(&survey->paths, path.key))
             *(char **)tally_add(&survey->paths, path.key) = g_steal_pointer((char **)path.value);
     }
+    survey->accesses += surveyor->access_count;
+    survey->runs += surveyor->run_count;
     survey->saw_places |= surveyor->saw_places;
     survey->saw_library_data |= surveyor->saw_library_data;
     survey->saw_mpiio |= surveyor->saw_mpiio;
@@ -308,6 +312,8 @@ void survey_take(struct survey *survey)
                                                    .by_process = true};
     iotrail_reduce(survey->trace, NULL, &reducer, &(struct gathering){survey, array, changes});
     names_init(&survey->names, changes);
+    if (survey_is_too_long(survey, survey->runs))
+        return;
 
     g_array_sort_with_data(array, compare_groups, &survey->names);
     const struct run *runs = (const void *)array->data;

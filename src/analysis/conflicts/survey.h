@@ -22,6 +22,7 @@ struct survey {
     /* Accesses of unknown range, to files that are shared and written; and one such file. */
     uint64_t unknown[LEVEL_COUNT];
     const char *unknown_path;
+    uint64_t accesses, runs; /* on files that are checked */
     bool saw_library_data, saw_places, saw_mpiio, saw_communication;
 };
 
@@ -31,6 +32,13 @@ void survey_clear(struct survey *survey);
 
 /* NULL if the file is not checked. */
 const char *survey_path(const struct survey *survey, uint64_t name);
+
+/* Whether the options forbid so much work. A run costs about as much as two accesses. */
+static inline bool survey_is_too_long(const struct survey *survey, uint64_t runs)
+{
+    size_t most = survey->options->most_accesses;
+    return most && (runs > most / 2 || (survey->contested.count && survey->accesses > most));
+}
 
 /* Whether libraries moved data, but the calls that would tell where are not in the trace. */
 static inline bool survey_is_blind(const struct survey *survey)
