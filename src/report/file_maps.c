@@ -110,17 +110,30 @@ static void lay_out(struct file_map *map, bool is_fine)
         map->cells[i] = g_malloc0(map->axes[i].count * map->axes[BY_OFFSET].count);
 }
 
-static void mark(struct file_map *map, const struct extent *place, uint8_t bit)
+/* The cells that a transfer covers. */
+struct patch {
+    const struct file_map *map;
+    size_t first[DIMENSIONS], last[DIMENSIONS];
+};
+
+/* Small transfers often cover the same cells as the one before, which `patch` remembers. */
+static void mark(const struct file_map *map, const struct extent *place, uint8_t bit,
+                 struct patch *patch)
 {
-    const struct axis *offsets = &map->axes[BY_OFFSET];
-    size_t low = axis_bin(offsets, place[BY_OFFSET].least);
-    size_t high = axis_bin(offsets, place[BY_OFFSET].greatest);
-    for (int i = 0; i < BY_OFFSET; i++) {
+    bool is_new = patch->map != map;
+    patch->map = map;
+    for (int i = 0; i < DIMENSIONS; i++) {
+        size_t first = axis_bin(&map->axes[i], place[i].least);
         size_t last = axis_bin(&map->axes[i], place[i].greatest);
-        for (size_t column = axis_bin(&map->axes[i], place[i].least); column <= last; column++) {
-            uint8_t *cells = &map->cells[i][column * offsets->count];
-            for (size_t row = low; row <= high; row++)
-                if (unlikely(!(__atomic_load_n(&cells[row], __ATOMIC_RELAXED) & bit)))
+        is_new |= first != patch->first[i] || last != patch->last[i];
+        patch->first[i] = first;
+        patch->last[i] = last;
+    }
+    for (int i = 0; is_new && i < BY_OFFSET; i++) {
+        for (size_t column = patch->first[i]; column <= patch->last[i]; column++) {
+            uint8_t *cells = &map->cells[i][column * map->axes[BY_OFFSET].count];
+            for (size_t row = patch->first[BY_OFFSET]; row <= patch->last[BY_OFFSET]; row++)
+                if (!(__atomic_load_n(&cells[row], __ATOMIC_RELAXED) & bit))
                     __atomic_fetch_or(&cells[row], bit, __ATOMIC_RELAXED);
         }
     }
@@ -154,6 +167,7 @@ static void add_process(void *state, struct iotrail_cursor *cursor)
 {
     struct worker *worker = state;
     struct tally positions = {0};
+    struct patch patches[DIRECTIONS] = {0};
     for (const struct iotrail_event *call; (call = iotrail_next(cursor));) {
         const struct traits *traits = traits_of(&worker->traits, call->function);
         if (traits->kind > KIND_WRITE || !call->path)
@@ -168,7 +182,7 @@ static void add_process(void *state, struct iotrail_cursor *cursor)
         struct extent place[DIMENSIONS];
         if (map->cells[0] &&
             locate(map, call, worker->maps->frame->lanes[call->process->index], place))
-            mark(map, place, 1U << traits->kind);
+            mark(map, place, 1U << traits->kind, &patches[traits->kind]);
     }
     tally_clear(&positions, NULL);
 }

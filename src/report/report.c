@@ -14,7 +14,8 @@ enum {
     MOST_DATASETS = 300,
     MOST_SITES = 300,
     MOST_FUNCTIONS = 500,
-    MOST_ROWS = 100, /* of any other table */
+    MOST_ROWS = 100,                /* of any other table */
+    MOST_CHECKED_ACCESSES = 600000, /* for conflicts, which can take minutes over many more */
 };
 
 static void add_summary(struct page *page, const struct frame *frame)
@@ -46,13 +47,15 @@ static void add_findings(struct page *page, const struct frame *frame, GHashTabl
 
 static void add_conflicts(struct page *page, const struct frame *frame, GHashTable *pinned)
 {
-    struct conflicts conflicts = conflicts_find(frame->trace, frame->filter, NULL);
+    struct conflicts conflicts =
+        conflicts_find(frame->trace, frame->filter,
+                       &(struct conflict_options){.most_accesses = MOST_CHECKED_ACCESSES});
     struct table *notes = table_new(&(struct table_column){"note", UNIT_TEXT}, 1);
-    for (guint i = 0; i < conflicts.notes->len; i++)
-        table_add_text(notes, conflicts.notes->pdata[i]);
     if (conflicts.error) {
         table_add_text(notes, conflicts.error);
     } else {
+        for (guint i = 0; i < conflicts.notes->len; i++)
+            table_add_text(notes, conflicts.notes->pdata[i]);
         table_sort(conflicts.rows, CONFLICT_COUNT, true);
         for (size_t row = 0; row < MIN(table_rows(conflicts.rows), MOST_ROWS); row++)
             pin(pinned, table_text(conflicts.rows, row, "path"));

@@ -14,6 +14,7 @@ from . import (
     memory,
     processes,
     reading,
+    report,
     scale,
     size,
 )
@@ -34,6 +35,7 @@ SUITES: Mapping[str, Suite] = {
     "layers": layers,
     "applications": applications,
     "reading": reading,
+    "report": report,
     "import": importing,
     "interfaces": interfaces,
     "processes": processes,

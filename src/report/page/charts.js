@@ -17,6 +17,7 @@ export function colour(tone) {
 
 export function styleCharts() {
   Chart.defaults.animation = false;
+  Chart.defaults.responsive = false;
   Chart.defaults.maintainAspectRatio = false;
   Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
   Chart.defaults.plugins.legend.display = false;
@@ -96,7 +97,12 @@ export function plot(description, config) {
   const canvas = element("canvas", { role: "img", ariaLabel: description });
   const box = element("div", "plot", canvas);
   config.options.layout = { autoPadding: false, padding: { top: 8, right: 28, bottom: 4 } };
-  return { box, chart: new Chart(canvas, config) };
+  const chart = new Chart(canvas, config);
+  // Chart.js's own resizing comes a frame late, which leaves prints and screenshots blank.
+  new ResizeObserver(
+    () => box.clientWidth && chart.resize(box.clientWidth, box.clientHeight),
+  ).observe(box);
+  return { box, chart };
 }
 
 /** @param {string} title @param {string[]} tones @param {HTMLElement} box */

@@ -61,13 +61,15 @@ export function openCallsSection() {
 
 export function stackSection() {
   const flows = rowsOf("stack");
+  const files = rowsOf("files");
+  const byFile = rowsOf("files_flows").filter(({ subject }) => files[subject].class === "data");
   return (
     layersIn(flows).length > 0 &&
     card(
       "stack",
       "Stack",
       "What each layer did to the job's own files. A layer's time includes that of those below it.",
-      stackFigure(flows),
+      stackFigure(flows, byFile),
     )
   );
 }
@@ -124,7 +126,8 @@ function descriptorsFigure() {
     y: axis("count", { min: 0, grace: "5%" }),
   };
   const options = { scales, ...tooltips("count", (item) => quantity("seconds", item.parsed.x)) };
-  const title = `Open descriptors in the process with the most${job.descriptor_limit ? ` (limit ${job.descriptor_limit})` : ""}`;
+  const limit = job.descriptor_limit && Math.min(...job.descriptor_limit.split("; ").map(Number));
+  const title = `Open descriptors in the process with the most${limit ? ` (limit ${quantity("count", limit)})` : ""}`;
   return (
     counts.some(Boolean) &&
     Object.assign(
@@ -186,7 +189,12 @@ export function conflictsSection() {
     "conflicts",
     "Conflicts",
     "Overlapping accesses that a consistency model leaves unordered. Most file systems follow posix.",
-    element("div", "row", ...verdicts),
+    element(
+      "div",
+      "row",
+      ...verdicts,
+      !verdicts.length && element("span", "badge info", "not checked"),
+    ),
     conflictsTable(rowsOf("conflicts"), true),
     leftOutNote("conflicts", "conflicts"),
     ...rowsOf("conflict_notes").map((row) => note(`Note: ${row.note}.`)),

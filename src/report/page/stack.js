@@ -19,10 +19,17 @@ function transfersIn(flows) {
   };
 }
 
-/** What became of the requests of the layer above. @param {Flow[]} flows @param {Flow[][]} above */
-function changeBadge(flows, above) {
-  const upper = above.findLast((other) => !isLowest(other[0].layer) && transfersIn(other).calls);
-  const ratio = upper ? transfersIn(flows).calls / transfersIn(upper).calls : 0;
+/**
+ * What became of the requests of the layer above, in the subjects that used both.
+ * @param {string} layer @param {Flow[]} flows
+ */
+function changeBadge(layer, flows) {
+  const transfers = flows.filter(({ kind }) => kind !== "metadata");
+  const layers = layersIn(transfers).filter((other) => other === layer || !isLowest(other));
+  const above = transfers.filter((flow) => flow.layer === layers[layers.indexOf(layer) - 1]);
+  const subjects = new Set(above.map(({ subject }) => subject));
+  const below = transfers.filter((flow) => flow.layer === layer && subjects.has(flow.subject));
+  const ratio = transfersIn(below).calls / transfersIn(above).calls;
   if (!ratio || (ratio > 0.5 && ratio < 2)) return false;
   const text =
     ratio > 1
@@ -31,8 +38,8 @@ function changeBadge(flows, above) {
   return element("span", `badge ${ratio >= 10 ? "warning" : "info"}`, `↓ ${text}`);
 }
 
-/** @param {Flow[]} flows of one subject */
-export function stackFigure(flows) {
+/** @param {Flow[]} flows of one subject @param {Flow[]} byFile the same, where it has several */
+export function stackFigure(flows, byFile = flows) {
   const layers = layersIn(flows).map((layer) =>
     KINDS.flatMap((kind) => flows.filter((flow) => flow.layer === layer && flow.kind === kind)),
   );
@@ -51,7 +58,7 @@ export function stackFigure(flows) {
       "tr",
       "",
       element("th", { scope: "row" }, LAYER_TITLES[own[0].layer]),
-      element("td", "", requests, changeBadge(own, layers.slice(0, index))),
+      element("td", "", requests, changeBadge(own[0].layer, byFile)),
       ...cells,
     );
   });

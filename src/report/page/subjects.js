@@ -8,13 +8,15 @@ import { DataTable, pathName } from "./table.js";
 import { many, sum } from "./units.js";
 
 /** @typedef {import("./table.js").Column} SubjectColumn */
-/** @typedef {{title: string, table: DataTable<any>, lead: string, detail?: HTMLElement}} Tab */
+/** @typedef {{title: string, table: DataTable<any>, lead: string, detail?: HTMLElement, first?: Subject}} Tab */
 
+/** @type {SubjectColumn} */
+const CALLS_COLUMN = { key: "calls", title: "Calls", unit: "count", tone: "plain" };
 /** @type {SubjectColumn[]} */
 const COUNT_COLUMNS = [
   { key: "layer", title: "Layer" },
   { key: "ranks", title: "Ranks", unit: "count" },
-  { key: "calls", title: "Calls", unit: "count", tone: "plain" },
+  CALLS_COLUMN,
   { key: "failed", title: "Failed", unit: "count" },
 ];
 /** @type {SubjectColumn} */
@@ -48,7 +50,7 @@ function subjectName(subject, noun) {
 /** Starting MPI or Python touches hundreds of files that nobody asked for. @param {DataTable<Subject>} table */
 function hideSystemFiles(table) {
   const others = sum(table.rows, (file) => (file.class === "data" ? 0 : file.members));
-  if (!others || table.rows[0].class !== "data") return;
+  if (!others || table.rows.every((file) => file.class !== "data")) return;
   const box = element("input", { type: "checkbox", onchange: () => table.draw() });
   table.keeps = (file) => box.checked || file.class === "data";
   table.footer.append(
@@ -88,6 +90,10 @@ function subjectTab(name, title, noun) {
     },
   );
   hideSystemFiles(table);
+  if (subjects.length)
+    table.sort(
+      table.columns.indexOf(table.columns.includes(TIME_COLUMN) ? TIME_COLUMN : CALLS_COLUMN),
+    );
   const folded = subjects.filter(({ members }) => members > 1);
   const lead = [
     `${many(
@@ -102,7 +108,7 @@ function subjectTab(name, title, noun) {
       : "",
     "Choose one to see it below.",
   ].join(" ");
-  return { title, table, lead, detail };
+  return { title, table, lead, detail, first: subjects[0] };
 }
 
 /** @param {"functions" | "regions"} name @param {string} title @param {string} key @returns {Tab} */
@@ -157,9 +163,9 @@ export function subjectsSection() {
   );
   /** @param {string} chosen */
   const open = (chosen) =>
-    tabs.forEach(({ title, table, detail }, index) => {
+    tabs.forEach(({ title, table, first }, index) => {
       panels[index].hidden = table.search.hidden = title !== chosen;
-      if (title === chosen && detail && !table.chosen) table.select(table.rows[0]);
+      if (title === chosen && first && !table.chosen) table.select(first);
     });
   open(tabs[0].title);
   const switcher = choice(

@@ -44,9 +44,8 @@ export class DataTable {
     this.limit = FIRST_ROWS;
     /** Which rows are shown while nothing is searched for. @type {(row: Item) => boolean} */
     this.keeps = () => true;
-    this.greatest = this.columns.map(({ key, tone }) =>
-      tone ? Math.max(...rows.map((row) => row[key])) : 0,
-    );
+    /** For the bars, of the rows that pass the search. @type {number[]} */
+    this.greatest = [];
     this.headers = this.columns.map((column, index) =>
       element(
         "th",
@@ -118,6 +117,9 @@ export class DataTable {
 
   draw() {
     const shown = this.shown();
+    this.greatest = this.columns.map(({ key, tone }) =>
+      tone ? Math.max(...shown.map((row) => row[key])) : 0,
+    );
     fill(this.body, ...shown.slice(0, this.limit).map((row) => this.line(row)));
     this.count.textContent = `${quantity("count", this.body.rows.length)} of ${many(shown.length, "row")}`;
     this.more.hidden = shown.length <= this.limit;

@@ -1,0 +1,106 @@
+"""Headless Chromium, for looking at reports."""
+
+import json
+import os
+import shutil
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+
+FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+    --disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1280,1000"""
+
+
+# From a copy, since Chromium complains of reading one canvas twice.
+PIXELS = """(canvas, ...area) => {
+    const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+    copy.drawImage(canvas, 0, 0);
+    return copy.getImageData(...area).data;
+}"""
+
+
+def start():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in FLAGS.split() + ["--no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+
+
+class Page:
+    def __init__(self, driver, path):
+        self.driver, self.path = driver, path
+        driver.get(path.as_uri())
+        self.settle()
+
+    def settle(self):
+        """Charts take their size, and are drawn, a frame after they enter the page."""
+        self.driver.execute_async_script(
+            "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
+        )
+
+    def script(self, body, *arguments):
+        return self.driver.execute_script(body, *arguments)
+
+    def find(self, selector):
+        found = self.driver.find_element(By.CSS_SELECTOR, selector)
+        self.script("arguments[0].scrollIntoView({block: 'center'})", found)
+        return found
+
+    def each(self, selector, expression):
+        """The expression's value for each element `e` that matches, and is not hidden."""
+        return self.script(
+            "return [...document.querySelectorAll(arguments[0])]"
+            f".filter((e) => e.checkVisibility()).map((e) => {expression})",
+            selector,
+        )
+
+    def text(self, selector):
+        return "\n".join(self.each(selector, "e.innerText"))
+
+    def numbers(self, selector):
+        return self.each(f"{selector} data", "Number(e.value)")
+
+    def press(self, selector, label):
+        buttons = self.each(f"{selector} :is(button, a)", "[e.textContent, e]")
+        button = next(button for text, button in buttons if label in text)
+        self.script("arguments[0].scrollIntoView({block: 'center'})", button)
+        button.click()
+        self.settle()
+
+    def table(self, selector):
+        """The rows of the first table there, with exact numbers."""
+        titles, *rows = self.each(
+            f"{selector} table",
+            "[...e.rows].map((row) => [...row.cells].map((cell) => cell.querySelector('data')"
+            " ? Number(cell.querySelector('data').value) : cell.textContent))",
+        )[0]
+        return [dict(zip(titles, row, strict=True)) for row in rows]
+
+    def series(self, selector, description):
+        """What Chart.js was given to draw, by label."""
+        canvas = f'{selector} canvas[aria-label^="{description}"]'
+        return dict(
+            self.each(canvas, "Chart.getChart(e).data.datasets.map((d) => [d.label, d.data])")[0]
+        )
+
+    def blank_charts(self):
+        self.settle()
+        is_blank = f"!e.width || !({PIXELS})(e, 0, 0, e.width, e.height).some(Boolean)"
+        return [name for name in self.each("canvas", f"({is_blank}) && e.ariaLabel") if name]
+
+    def pixel(self, canvas, x, y):
+        """Red, green, blue and opacity, at a place given in the units of the chart's axes."""
+        axes = "Chart.getChart(e).scales"
+        place = f"{axes}.x.getPixelForValue({x}), {axes}.y.getPixelForValue({y})"
+        return self.each(canvas, f"[...({PIXELS})(e, {place}, 1, 1)]")[0]
+
+    def complaints(self):
+        """Lines on the console, and requests for anything but the page, since it was last asked."""
+        events = [json.loads(e["message"])["message"] for e in self.driver.get_log("performance")]
+        sent = [e["params"] for e in events if e["method"] == "Network.requestWillBeSent"]
+        urls = [p["request"]["url"] for p in sent if p["documentURL"].startswith("file:")]
+        others = [url for url in urls if url != self.path.as_uri() and not url.startswith("data:")]
+        return [entry["message"] for entry in self.driver.get_log("browser")] + others
