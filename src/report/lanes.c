@@ -107,7 +107,7 @@ struct table *lanes_finish(struct lanes *lanes)
     struct table *table = table_new(columns, COUNT_OF(columns));
     for (size_t row = 0; row < MOST_ROWS; row++) {
         const struct lane *lane = busiest[row];
-        if (!lane)
+        if (!lane || !stopped[row])
             continue;
         table_add_integer(table, (int64_t)lane->number);
         table_add_integer(table, (int64_t)per_row);

@@ -4,7 +4,7 @@
 #include "report/report.h"
 
 #define EMBED(name, path) \
-    extern const char name[]; \
+    extern const char(name)[]; \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection")
 
 EMBED(page_frame, PAGE_FRAME);
