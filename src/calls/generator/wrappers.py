@@ -1,5 +1,8 @@
 """Writes the C function that stands in front of each row's."""
 
+import re
+from collections import Counter
+
 from .table import Parameter, Row, Table
 
 # The C type of a row's last parameter if the function is variadic. The real function is then the
@@ -81,7 +84,7 @@ def body_head(row: Row) -> str:
     return f"{row.c_result} traced_{row.identifier}({', '.join(parameters)})"
 
 
-def body(table: Table, row: Row, is_only_variant: bool) -> str:
+def body_lines(table: Table, row: Row) -> list[str]:
     lines, invocation = real_call(table, row)
     has_result = row.c_result != "void"
     lines += ["struct call call;", f"if (!{entering(row, 'caller')}) return {invocation};"]
@@ -93,11 +96,35 @@ def body(table: Table, row: Row, is_only_variant: bool) -> str:
     )
     if has_result:
         lines.append("return result;")
+    return lines
+
+
+def body(table: Table, row: Row, is_only_variant: bool) -> str:
     linkage = "ALWAYS_INLINE " if is_only_variant else "static "
-    return function(("" if "internal" in row.options else linkage) + body_head(row), lines)
+    return function(("" if "internal" in row.options else linkage) + body_head(row), body_lines(table, row))
 
 
-def export(table: Table, variants: list[Row]) -> str:
+def common_body(table: Table, row: Row) -> str:
+    """Takes the function as a parameter, so that it is the same text for rows that do the same."""
+    parameters = ["uintptr_t caller", *declarations(row.parameters), "enum function called"]
+    head = f"static NEVER_INLINE {row.c_result} $name({', '.join(parameters)})"
+    return re.sub(rf"\bFN_{row.identifier}\b", "called", function(head, body_lines(table, row)))
+
+
+def shared_bodies(table: Table) -> tuple[list[str], dict[str, str]]:
+    """The bodies that several rows have in common, and the name of each such row's."""
+    texts = {
+        row.identifier: common_body(table, row)
+        for row in table.rows
+        if not table.is_libc and not {"hot", "item", "internal"} & set(row.options)
+    }
+    repeated = [text for text, count in Counter(texts.values()).items() if count > 1]
+    names = {text: f"shared_{number}" for number, text in enumerate(repeated)}
+    bodies = [text.replace("$name", name) for text, name in names.items()]
+    return bodies, {row: names[text] for row, text in texts.items() if text in names}
+
+
+def export(table: Table, variants: list[Row], shared: dict[str, str]) -> str:
     """The exported symbol, which picks the first variant whose `when` holds."""
     first = variants[0]
     is_variadic = bool(first.parameters) and first.parameters[-1].c_type == VARIADIC
@@ -109,6 +136,8 @@ def export(table: Table, variants: list[Row]) -> str:
             for given, wanted in zip(first.parameters, row.parameters, strict=False)
         ]
         invocation = f"traced_{row.identifier}({', '.join(arguments)})"
+        if row.identifier in shared:
+            invocation = f"{shared[row.identifier]}({', '.join(arguments)}, FN_{row.identifier})"
         if is_variadic:
             last, rest = (p.name for p in first.parameters[-2:])
             declared[-1] = VARIADIC
@@ -147,7 +176,10 @@ def rows_by_symbol(table: Table) -> dict[str, list[Row]]:
 def source(table: Table) -> str:
     parts = [f'#include "generated/{table.name}.h"\n']
     parts += [item(row) for row in table.rows if "item" in row.options]
+    bodies, shared = shared_bodies(table)
+    parts += bodies
     for variants in rows_by_symbol(table).values():
-        parts += [body(table, row, len(variants) == 1) for row in variants]
-        parts.append(export(table, variants))
+        own = [row for row in variants if row.identifier not in shared]
+        parts += [body(table, row, len(variants) == 1) for row in own]
+        parts.append(export(table, variants, shared))
     return "\n".join(parts)
