@@ -1,7 +1,9 @@
 """MPI's communication, with `--layers all`."""
 
+from collections import Counter
+
 import pytest
-from mpi_libraries import ABIS, arguments, cases, fields
+from mpi_libraries import ABIS, MPICH_4, arguments, cases, fields
 
 
 @pytest.fixture(scope="module", params=cases(*ABIS))
@@ -59,15 +61,42 @@ def test_collectives_have_roots_and_sizes(messages):
     assert fields(by_rank(messages, "MPI_Gatherv"), "bytes") == [(24,), (8,), (12,)]
 
 
+def test_neighborhood_and_persistent_collectives(messages):
+    assert fields(by_rank(messages, "MPI_Neighbor_allgather"), "bytes") == [(12,)] * 3
+    prepared = messages.select(func="MPI_Allreduce_init")
+    starts = messages.select(func="MPI_Start", op="allreduce")
+    assert arguments(starts, "comm", "size") == arguments(prepared, "comm", "size") * 2
+
+
+def test_a_status_that_the_library_leaves_unset_is_not_believed(messages):
+    for exchange in messages.select(func="MPI_Isendrecv"):
+        (done,) = [
+            event
+            for event in messages.select(op="complete", rank=exchange["rank"])
+            if event["args"]["request"] == exchange["args"]["request"]
+        ]
+        truth = ((exchange["rank"] - 1) % 3, 9)
+        assert arguments([done], "source", "tag")[0] in (truth, ("MPI_ANY_SOURCE", "MPI_ANY_TAG"))
+
+
+def test_threads_that_are_given_each_others_handles():
+    recorded = MPICH_4.trace("threads.c", ranks=1, options=["--layers", "all"])
+    assert Counter(fields(recorded.select(func="MPI_Irecv"), "bytes")) == {(4,): 500, (8,): 500}
+    starts = {e["args"]["request"]: e for e in recorded.events if e["op"] in ("send", "receive")}
+    done = recorded.select(op="complete")
+    assert len(done) == 2000
+    assert all(starts[event["args"]["request"]]["tid"] == event["tid"] for event in done)
+
+
 def test_ranks_agree_on_communicators(messages):
     made = [
         arguments(messages.select(op="communicator", rank=rank, depth=0), "newcomm", "newcomm_size")
         for rank in range(3)
     ]
     assert made[0] == made[2]
-    assert [each == other for each, other in zip(*made[:2], strict=True)] == [1, 1, 0, 1, 1]
-    assert [size for _, size in made[0]] == [3, 3, 2, 3, 3]
-    assert len({number for each in made for number, _ in each} - {0, None}) == 6
+    assert [each == other for each, other in zip(*made[:2], strict=True)] == [1, 1, 0, 1, 1, 1]
+    assert [size for _, size in made[0]] == [3, 3, 2, 3, 3, 3]
+    assert len({number for each in made for number, _ in each} - {0, None}) == 7
 
 
 def test_peers_across_an_intercommunicator(messages):

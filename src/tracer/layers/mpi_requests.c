@@ -25,10 +25,22 @@ static struct pending *newest_with(uintptr_t handle)
     return newest;
 }
 
-static struct pending *oldest_with(uintptr_t handle)
+/* The one before the request that a handle means: this thread's oldest, or else the oldest. */
+static struct pending *before_meant(struct pending *newest)
 {
+    struct pending *before = newest;
+    while (before->next->thread != &current && before->next != newest)
+        before = before->next;
+    return before->next->thread == &current ? before : newest;
+}
+
+static struct pending *meant_by(uintptr_t handle)
+{
+    pthread_mutex_lock(&queues_lock);
     struct pending *newest = newest_with(handle);
-    return newest ? newest->next : NULL;
+    struct pending *meant = newest ? before_meant(newest)->next : NULL;
+    pthread_mutex_unlock(&queues_lock);
+    return meant;
 }
 
 void request_follow(uintptr_t handle, struct pending pending)
@@ -37,6 +49,7 @@ void request_follow(uintptr_t handle, struct pending pending)
     if (!kept)
         return;
     *kept = pending;
+    kept->thread = &current;
     if (kept->communicator)
         communicator_share(kept->communicator);
     if (kept->file) {
@@ -54,20 +67,23 @@ void request_follow(uintptr_t handle, struct pending pending)
     pthread_mutex_unlock(&queues_lock);
 }
 
-/* Removes the oldest request with that handle, unless it is persistent and `even_persistent` is
+/* Removes the request that a handle means, unless it is persistent and `even_persistent` is
  * not set. Returns it either way. */
-static struct pending *take_oldest(uintptr_t handle, bool even_persistent)
+static struct pending *take_meant(uintptr_t handle, bool even_persistent)
 {
     pthread_mutex_lock(&queues_lock);
     struct pending *newest = newest_with(handle);
-    struct pending *oldest = newest ? newest->next : NULL;
-    if (oldest && (even_persistent || !oldest->record_start)) {
-        newest->next = oldest->next;
-        if (oldest == newest)
+    struct pending *before = newest ? before_meant(newest) : NULL;
+    struct pending *meant = before ? before->next : NULL;
+    if (meant && (even_persistent || !meant->record_start)) {
+        before->next = meant->next;
+        if (meant == before)
             handles_take(&queues, handle, NULL);
+        else if (meant == newest)
+            handles_put(&queues, handle, &before);
     }
     pthread_mutex_unlock(&queues_lock);
-    return oldest;
+    return meant;
 }
 
 static void release(struct pending *pending)
@@ -83,14 +99,14 @@ static void release(struct pending *pending)
 
 void request_forget(uintptr_t handle)
 {
-    struct pending *pending = take_oldest(handle, true);
+    struct pending *pending = take_meant(handle, true);
     if (pending)
         release(pending);
 }
 
 void request_cancelling(uintptr_t handle)
 {
-    struct pending *pending = oldest_with(handle);
+    struct pending *pending = meant_by(handle);
     if (pending)
         pending->may_be_cancelled = true;
 }
@@ -98,7 +114,7 @@ void request_cancelling(uintptr_t handle)
 void requests_starting(const struct call *call, const void *handles, int count)
 {
     for (int i = 0; i < count; i++) {
-        struct pending *pending = oldest_with(mpi_handle_at(handles, i));
+        struct pending *pending = meant_by(mpi_handle_at(handles, i));
         if (pending && pending->record_start && call->is_recorded) {
             pending->number = next_request_number();
             pending->record_start(call, pending);
@@ -126,11 +142,11 @@ void request_completed(struct call *call, const struct pending *pending, const v
     bool has_moved = !error && !was_cancelled;
     if (pending->receives && has_moved) {
         completion.source = pending->peer;
-        if (pending->communicator)
+        if (pending->communicator && !pending->has_void_status)
             completion.source =
                 world_rank(pending->communicator, status_field(status, STATUS_SOURCE));
         completion.tag = pending->tag;
-        if (pending->tag == ANY_TAG && pending->peer != PROC_NULL)
+        if (pending->tag == ANY_TAG && pending->peer != PROC_NULL && !pending->has_void_status)
             completion.tag = status_field(status, STATUS_TAG);
     }
     if (pending->ticket.process) {
@@ -148,7 +164,7 @@ void request_completed(struct call *call, const struct pending *pending, const v
 bool includes_file_request(const void *handles, int count)
 {
     for (int i = 0; i < count; i++) {
-        const struct pending *pending = oldest_with(mpi_handle_at(handles, i));
+        const struct pending *pending = meant_by(mpi_handle_at(handles, i));
         if (pending && pending->file)
             return true;
     }
@@ -160,7 +176,7 @@ static bool survey(struct wait *wait, int count)
 {
     bool is_followed = false;
     for (int i = 0; i < count && pending_requests; i++) {
-        const struct pending *pending = oldest_with(mpi_handle_at(wait->given, i));
+        const struct pending *pending = meant_by(mpi_handle_at(wait->given, i));
         if (!pending)
             continue;
         is_followed = true;
@@ -214,7 +230,7 @@ static void settle(struct call *call, struct wait *wait, int index, int status_i
         return;
 
     struct pending *pending =
-        wait->keeps_requests ? oldest_with(handle) : take_oldest(handle, is_freed);
+        wait->keeps_requests ? meant_by(handle) : take_meant(handle, is_freed);
     if (!pending)
         return;
     if (pending->number)

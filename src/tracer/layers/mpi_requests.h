@@ -27,10 +27,12 @@ struct pending {
     int64_t file_id;
     struct communicator *communicator; /* of a receive from any source */
     bool receives, may_be_cancelled;
+    bool has_void_status;
     int64_t comm, peer, tag; /* of a receive or a persistent request; a root is a peer */
     int64_t comm_size, comm_rank, least; /* of a persistent collective; see struct spread */
     start_recorder *record_start;        /* NULL unless it is persistent */
-    struct pending *next;                /* with the same handle */
+    const void *thread;
+    struct pending *next; /* with the same handle */
 };
 
 extern _Atomic size_t pending_requests, pending_file_requests;

@@ -55,6 +55,26 @@ static void collectives(void)
                        MPI_COMM_WORLD));
 }
 
+static void on_a_ring(void)
+{
+    MPI_Comm ring;
+    OK(MPI_Cart_create(MPI_COMM_WORLD, 1, (int[]){3}, (int[]){1}, 0, &ring));
+    OK(MPI_Neighbor_allgather(data, 3, MPI_INT, more, 3, MPI_INT, ring));
+#if MPI_VERSION >= 4
+    MPI_Request request;
+    OK(MPI_Allreduce_init(data, more, 5, MPI_INT, MPI_SUM, ring, MPI_INFO_NULL, &request));
+    for (int i = 0; i < 2; i++) {
+        OK(MPI_Start(&request));
+        OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    }
+    OK(MPI_Request_free(&request));
+    OK(MPI_Isendrecv(data, 1, MPI_INT, (rank + 1) % 3, 9, more, 1, MPI_INT, MPI_ANY_SOURCE,
+                     MPI_ANY_TAG, ring, &request));
+    OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+#endif
+    OK(MPI_Comm_free(&ring));
+}
+
 static void communicators(void)
 {
     MPI_Comm copy, half, between, merged;
@@ -80,6 +100,7 @@ int main(void)
         at_last();
     collectives();
     communicators();
+    on_a_ring();
     OK(MPI_Comm_free(&reversed));
     OK(MPI_Finalize());
     return 0;
