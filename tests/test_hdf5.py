@@ -84,6 +84,7 @@ def test_names(library):
     recorded = trace(library.build("names.c"))
     assert moved(recorded, "read") == [
         ("other.h5", "/far", 4),
+        ("other.h5", "/made", 28),
         ("main.h5", "/group/member", 8),
         ("main.h5", "/group/zebra", 12),
         ("main.h5", "/group/late", 16),
@@ -94,9 +95,15 @@ def test_names(library):
     assert [e["object"] for e in recorded.select(func="H5Dcreate_anon")] == ["/group/late", None]
     (nameless,) = recorded.select(func="H5Dread", object=None)
     assert nameless["args"]["dset_id"] == recorded.select(func="H5Rdereference2")[0]["ret"]
-    assert moved(recorded, "write_attribute") == [("main.h5", "/group/m/s", 16)]
+    assert moved(recorded, "write_attribute") == [
+        ("other.h5", "/far/note", 4),
+        ("main.h5", "/group/m/s", 16),
+    ]
     assert moved(recorded, "read_attribute") == [("main.h5", "/group/m/s", 8)]
+    in_namesake = recorded.select(layer="hdf5", path=str(Path.cwd() / "elsewhere/main.h5"))
+    assert [event["op"] for event in in_namesake] == ["open", "close"]
     assert {event["path"] for event in recorded.select(layer="hdf5")} == {
+        str(Path.cwd() / "elsewhere/main.h5"),
         None,
         *(str(Path.cwd() / name) for name in ["other.h5", "main.h5", "elsewhere/again.h5"]),
     }
@@ -104,6 +111,8 @@ def test_names(library):
         e["func"] for e in recorded.select("main.h5", layer="hdf5") if e["op"] in ("open", "close")
     ] == [
         "H5Fcreate",
+        "H5Fcreate",
+        "H5Fclose",
         "H5Idec_ref",
     ]
 
@@ -111,7 +120,11 @@ def test_names(library):
 def test_an_excluded_file_has_no_calls():
     recorded = trace(SERIAL.build("names.c"), options=["--exclude", "*/main.h5"])
     assert not recorded.select("main.h5")
-    assert moved(recorded, "read") == [("other.h5", "/far", 4), ("again.h5", "/new", 24)]
+    assert moved(recorded, "read") == [
+        ("other.h5", "/far", 4),
+        ("other.h5", "/made", 28),
+        ("again.h5", "/new", 24),
+    ]
 
 
 @each_of(SERIAL, OPENMPI, VERSION_2)

@@ -8,6 +8,8 @@
 #include <limits.h>
 #include <xxhash.h>
 
+_Thread_local hid_t hdf5_iterated;
+
 static void use_handle(struct call *call, const struct hdf5_handle *handle)
 {
     if (!handle)
@@ -76,8 +78,11 @@ static bool ask_file(struct hdf5 *hdf5, hid_t id, struct hdf5_handle *handle)
         return false;
 
     /* The working directory may have changed since the program opened the file. */
+    const struct hdf5_handle *iterated = hdf5_known(hdf5, hdf5_iterated);
     hid_t file;
-    if (handles_get(&hdf5->spellings, spelling, &file)) {
+    if (iterated && iterated->spelling == spelling) {
+        inherit_file(handle, iterated);
+    } else if (handles_get(&hdf5->spellings, spelling, &file)) {
         inherit_file(handle, hdf5_known(hdf5, file));
     } else {
         name_release(handle->file);
@@ -105,23 +110,27 @@ static struct argument ask_attribute(struct hdf5 *hdf5, hid_t id, char name[stat
     return length > 0 && length < PATH_MAX ? text_argument(name) : NO_ARGUMENT;
 }
 
+static struct name *ask_path(struct hdf5 *hdf5, hid_t id)
+{
+    struct name *owner = ask_object(hdf5, id);
+    /* The number of attributes' type depends on the version. */
+    if (QUERY(hdf5, H5Iget_type, id) <= H5I_DATASET)
+        return owner;
+    char name[PATH_MAX];
+    struct name *attribute = attribute_of(owner, NULL, ask_attribute(hdf5, id, name));
+    name_release(owner);
+    return attribute;
+}
+
 static NEVER_INLINE struct hdf5_handle *ask_names(struct hdf5 *hdf5, hid_t id)
 {
-    int type = QUERY(hdf5, H5Iget_type, id);
-    struct hdf5_handle *handle = type >= H5I_FILE ? hdf5_entry(hdf5, id) : NULL;
+    struct hdf5_handle *handle =
+        QUERY(hdf5, H5Iget_type, id) >= H5I_FILE ? hdf5_entry(hdf5, id) : NULL;
     if (!handle)
         return NULL;
     struct hdf5_printer printer = hdf5_silence(hdf5);
-    bool is_in_file = ask_file(hdf5, id, handle);
-    if (is_in_file)
-        handle->object = ask_object(hdf5, id);
-    /* The number of attributes' type depends on the version. */
-    if (is_in_file && type > H5I_DATASET) {
-        char name[PATH_MAX];
-        struct name *owner = handle->object;
-        handle->object = attribute_of(owner, NULL, ask_attribute(hdf5, id, name));
-        name_release(owner);
-    }
+    if (ask_file(hdf5, id, handle))
+        handle->object = ask_path(hdf5, id);
     hdf5_restore(hdf5, printer);
     return handle;
 }
@@ -254,14 +263,20 @@ void hdf5_check_file(struct hdf5 *hdf5, hid_t id)
         return;
     struct hdf5_printer printer = hdf5_silence(hdf5);
     if (ask_file(hdf5, id, handle))
-        set_object(hdf5, handle, ask_object(hdf5, id));
+        set_object(hdf5, handle, ask_path(hdf5, id));
     hdf5_restore(hdf5, printer);
 }
 
-void hdf5_opened_unnamed(struct hdf5 *hdf5, hid_t id)
+void hdf5_opened_unnamed(struct hdf5 *hdf5, hid_t id, hid_t location)
 {
-    hdf5_forget(hdf5, id);
-    ask_names(hdf5, id);
+    struct hdf5_handle *handle = hdf5_remember(hdf5, id);
+    if (!handle)
+        return;
+    inherit_file(handle, hdf5_known(hdf5, location));
+    struct hdf5_printer printer = hdf5_silence(hdf5);
+    ask_file(hdf5, id, handle);
+    handle->object = ask_object(hdf5, id);
+    hdf5_restore(hdf5, printer);
 }
 
 void hdf5_opened_attribute(struct hdf5 *hdf5, hid_t id, hid_t location, const char *owner,

@@ -4,6 +4,9 @@
 #include "tracer/layers/hdf5_handles.h"
 #include "tracer/layers/mpi_files.h"
 
+/* What this thread's innermost iteration goes through. Its callback is lent ids of that file. */
+extern _Thread_local hid_t hdf5_iterated __attribute__((tls_model("initial-exec")));
+
 /* Each gives the call its names. This one never queries. */
 void hdf5_use_known(struct call *call, struct hdf5 *hdf5, hid_t id);
 /* Asks about an id whose opening was not seen, such as one that HDF5 lends to a callback. Returns
@@ -33,7 +36,7 @@ void hdf5_opened_object(struct hdf5 *hdf5, hid_t id, hid_t location, const char 
 /* Corrects the names of an object if an external link or a mount led to another file. */
 void hdf5_check_file(struct hdf5 *hdf5, hid_t id);
 /* Asks for the names of an object that was opened by its index. */
-void hdf5_opened_unnamed(struct hdf5 *hdf5, hid_t id);
+void hdf5_opened_unnamed(struct hdf5 *hdf5, hid_t id, hid_t location);
 /* `name` is NULL if the attribute was opened by its index. */
 void hdf5_opened_attribute(struct hdf5 *hdf5, hid_t id, hid_t location, const char *owner,
                            struct name *name);

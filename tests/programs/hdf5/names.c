@@ -25,10 +25,19 @@ int main(void)
     OK(H5Lcreate_external("other.h5", "/far", file, "link", H5P_DEFAULT, H5P_DEFAULT));
     read_once(OK(H5Dopen2(file, "link", H5P_DEFAULT)));
 
+    OK(H5Lcreate_external("other.h5", "/", file, "outside", H5P_DEFAULT, H5P_DEFAULT));
+    read_once(create_ints(file, "outside/made", 7));
+    hid_t scalar = OK(H5Screate(H5S_SCALAR));
+    hid_t note = OK(H5Acreate_by_name(file, "link", "note", H5T_NATIVE_INT, scalar, 0, 0, 0));
+    OK(H5Awrite(note, H5T_NATIVE_INT, &(int){0}));
+    OK(H5Aclose(note));
+
     CHECK(mkdir("elsewhere", 0700) == 0 && chdir("elsewhere") == 0);
     hid_t group = OK(H5Gcreate2(file, "group", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     make(group, "member", 2);
+    hid_t namesake = create_file("main.h5");
     OK(H5Literate_by_name(file, "group", H5_INDEX_NAME, H5_ITER_INC, NULL, read_member, NULL, 0));
+    OK(H5Fclose(namesake));
     make(group, "/group//./zebra", 3);
     read_once(OK(H5Oopen_by_idx(file, "group", H5_INDEX_NAME, H5_ITER_INC, 1, H5P_DEFAULT)));
 
