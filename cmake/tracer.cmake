@@ -11,7 +11,6 @@ if(IOTRAIL_LIBC_ONLY)
     foreach(sources tracer_sources generated_wrappers)
         list(FILTER ${sources} EXCLUDE REGEX "/(mpi|hdf5|p?netcdf)[^/]*$")
     endforeach()
-    list(APPEND tracer_sources src/tracer/layers/hdf5_static.c)
 endif()
 
 add_library(tracer SHARED ${writing_sources} ${tracer_sources} ${generated_wrappers}

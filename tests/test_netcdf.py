@@ -139,6 +139,13 @@ def test_pnetcdf_bytes(pnetcdf):
     ]
 
 
+def test_static_pnetcdf_is_named(pnetcdf):
+    program = build("netcdf/pnetcdf.c", "-s", "-l:libpnetcdf.a", compiler=MPICC)
+    recorded = trace(program, launcher=openmpi(2), env={"OMPI_MCA_io": "^ompio"})
+    assert "PnetCDF is linked statically" in recorded.problems
+    assert not pnetcdf.problems
+
+
 def test_pnetcdf_nests_over_mpiio(pnetcdf):
     writes = pnetcdf.select("data.nc", layer="mpiio", op="write")
     assert {list(pnetcdf.ancestors(write))[-1]["layer"] for write in writes} == {"pnetcdf"}

@@ -101,7 +101,9 @@ def body_lines(table: Table, row: Row) -> list[str]:
 
 def body(table: Table, row: Row, is_only_variant: bool) -> str:
     linkage = "ALWAYS_INLINE " if is_only_variant else "static "
-    return function(("" if "internal" in row.options else linkage) + body_head(row), body_lines(table, row))
+    return function(
+        ("" if "internal" in row.options else linkage) + body_head(row), body_lines(table, row)
+    )
 
 
 def common_body(table: Table, row: Row) -> str:
