@@ -75,6 +75,19 @@ def test_hdf5_cannot_lock_a_file_that_is_in_use():
     assert trace(PYTHON, "-c", script % "r", name="healthy").json("doctor") == []
 
 
+def test_a_library_write_that_failed_is_named_with_the_error_beneath():
+    script = """import h5py, numpy, os, resource
+file = h5py.File("a.h5", "w")
+resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 26, 1 << 26))
+try:
+    file.create_dataset("x", (1 << 27,), "u1")[-(1 << 20):] = numpy.ones(1 << 20, "u1")
+finally:
+    os._exit(0)
+"""
+    finding = only(trace(PYTHON, "-c", script).json("doctor"), "failed-write")
+    assert_says(finding, "1 call to write", "EFBIG", "pwrite inside H5Dwrite of /x", "ulimit -f")
+
+
 def test_sockets_that_pile_up_far_below_the_limit():
     script = "import socket; [socket.socket().detach() for _ in range(%d)]"
     finding = only(trace(PYTHON, "-c", script % 150).json("doctor"), "descriptor-leak")

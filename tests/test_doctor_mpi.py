@@ -222,6 +222,13 @@ def test_rule_is_raised_and_spares_the_healthy_twin(mode, keywords, expected):
     assert not codes(diagnose(program, mode, "healthy", **keywords)) & set(expected)
 
 
+def test_collective_calls_that_mpi_did_not_join():
+    env = OMPIO | {"OMPI_MCA_fcoll": "individual"}
+    finding = only(diagnose(mpi_program(), "strided_write", "healthy", env=env), "small-writes")
+    assert_says(finding, "The calls are collective")
+    assert "one collective call" not in finding["advice"]
+
+
 def test_a_trace_of_one_layer_or_one_rank_raises_no_false_alarm():
     options = ["--layers", "mpiio"]
     assert diagnose(mpi_program(), "strided_write", "healthy", options=options) == []

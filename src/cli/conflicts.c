@@ -135,8 +135,12 @@ static void put_text(struct output *output, const struct conflicts *conflicts)
     put_models(output, "Safe under ", conflicts->verdicts, true);
     put_models(output, "No conflict found, but not all could be checked, under ",
                conflicts->verdicts, IOTRAIL_NONE);
-    if (put_models(output, "Not safe under ", conflicts->verdicts, false) && !given.models)
+    bool is_unsafe = put_models(output, "Not safe under ", conflicts->verdicts, false);
+    if (is_unsafe && !given.models)
         put_string(output, "Add --model MODEL to see the calls.\n");
+    if (is_unsafe && !conflicts->notes->len)
+        put_string(output, "Note: order through pipes, sockets, signals or shared memory is not "
+                           "seen; if the program relies on it, add --order timestamps.\n");
     for (guint i = 0; i < conflicts->notes->len; i++) {
         const char *note = conflicts->notes->pdata[i];
         put_string(output, "Note: ");

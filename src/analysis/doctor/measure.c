@@ -3,8 +3,6 @@
 #include <glib.h>
 #include <string.h>
 
-enum { MAX_SOURCES = 32 };
-
 static bool has_same_function(const struct origin *a, const struct origin *b)
 {
     return a->outer.function == b->outer.function;

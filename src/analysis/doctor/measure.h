@@ -18,6 +18,8 @@ struct origin {
     int error;
 };
 
+enum { MAX_SOURCES = 32 };
+
 /* The calls of a measure that have one origin. */
 struct source {
     struct origin origin;

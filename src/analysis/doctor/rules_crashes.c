@@ -48,7 +48,8 @@ struct finding *failed_rank(struct diagnosis *diagnosis, const struct iotrail_pr
     struct finding *finding =
         add_finding(diagnosis, "failed-rank", SEVERITY_ERROR, "%s %s, and left others waiting",
                     say_process(diagnosis, process), say_ending(diagnosis, process));
-    if (diagnosis->survey->has_all_calls && diagnosis->survey->has_all_files && process->recorded)
+    if (diagnosis->survey->has_all_calls && diagnosis->survey->has_all_files &&
+        diagnosis->survey->has_all_ranks)
         add_evidence(finding, "It was in no recorded call on a file or of MPI.");
     add_versions(finding, process);
     add_advice(finding, died_of(process, SIGKILL)
@@ -61,6 +62,11 @@ struct finding *failed_rank(struct diagnosis *diagnosis, const struct iotrail_pr
 
 static void advise_splitting(struct finding *finding, const struct iotrail_event *call)
 {
+    if (!iotrail_process_fact(call->process, "mpi") && call->process->rank < 0) {
+        add_advice(finding, "Split it into calls of under 2 GiB. Older libraries count bytes in an "
+                            "int, and crash, fail or lose data beyond that.");
+        return;
+    }
     add_advice(finding,
                "Split it into calls of under 2 GiB for each rank, or spread the data over more "
                "ranks. Older MPI libraries count bytes in an int, and crash, fail or lose data "
@@ -140,7 +146,9 @@ static void oversized_transfer(struct diagnosis *diagnosis, struct incident *inc
                     "a single %s was given %s, which is beyond what a 32-bit count holds (2 GiB)",
                     say_call(diagnosis, call), say_bytes(diagnosis, (uint64_t)incident->size));
     add_call_stack(diagnosis, finding, call);
-    if (incident->grade >= BROKE_OUTSIDE_MPI)
+    if (call->outcome == IOTRAIL_FAILED && call->error)
+        add_evidence(finding, "It failed with %s.", say_error(diagnosis, call->error));
+    else if (incident->grade >= BROKE_OUTSIDE_MPI)
         add_evidence(finding,
                      call->outcome == IOTRAIL_FAILED ? "It failed." : "It never returned.");
     else if (call->bytes >= 0 && call->bytes < incident->size)

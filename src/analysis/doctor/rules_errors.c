@@ -27,10 +27,31 @@ static const char *cure_for(int error)
     }
 }
 
+/* A library's call fails because a system call did, and only that one says why. */
+static struct measure root_failures(const struct measure *failed)
+{
+    struct measure roots = *failed;
+    uint64_t calls = 0, most = 0;
+    for (unsigned i = 0; i < failed->source_count; i++) {
+        const struct source *source = &failed->sources[i];
+        if (!source->origin.error)
+            continue;
+        calls += source->weight;
+        if (source->weight > most) {
+            most = source->weight;
+            roots.origin = source->origin;
+        }
+    }
+    if (calls && failed->source_count < MAX_SOURCES)
+        roots.calls = MIN(calls, failed->calls);
+    return roots;
+}
+
 void failed_transfers(struct diagnosis *diagnosis, const struct file_group *files,
                       enum direction way)
 {
-    const struct measure *failed = measure_of(files, FAILED_TRANSFERS + way);
+    const struct measure roots = root_failures(measure_of(files, FAILED_TRANSFERS + way));
+    const struct measure *failed = &roots;
     int error = failed->origin.error;
     if (!failed->calls)
         return;

@@ -39,6 +39,16 @@ static void advise_larger_requests(struct finding *finding, const struct origin 
     }
 }
 
+/* Whether the small transfers are pieces of several ranks' collective calls. */
+static bool were_not_joined(const struct file_group *files, enum direction way)
+{
+    const struct measure *collective = measure_of(files, COLLECTIVE_TRANSFERS + way);
+    const struct measure *small = measure_of(files, SMALL_TRANSFERS + way);
+    return collective->processes > 1 && small->calls >= 4 * collective->calls &&
+           small->calls >= 4 * measure_of(files, INDEPENDENT_TRANSFERS + way)->calls &&
+           collective->bytes >= 4 * measure_of(files, INDEPENDENT_TRANSFERS + way)->bytes;
+}
+
 void small_requests(struct diagnosis *diagnosis, const struct file_group *files, enum direction way)
 {
     enum { CALLS_PER_OPENING = 10, PAGE = 4096 };
@@ -62,6 +72,15 @@ void small_requests(struct diagnosis *diagnosis, const struct file_group *files,
     /* On a local disk, the time of a request of several pages goes into its bytes. */
     if (mean_bytes(small) >= PAGE && !is_remote(files))
         finding->severity = SEVERITY_INFO;
+    if (were_not_joined(files, way)) {
+        add_advice(
+            finding,
+            "The calls are collective, but MPI did not join the ranks' pieces. Try `--mca fcoll "
+            "vulcan` with Open MPI's ompio, or the hint romio_cb_%s=enable with ROMIO.",
+            verb_of(way));
+        if (small->origin.outer.function->layer == IOTRAIL_LAYER_MPIIO)
+            return;
+    }
     /* MPI-IO's own advice is to go collective. */
     if (is_in_layers(small->origin.outer.function, FORMAT_LAYERS) &&
         is_transfer(small->origin.outer.function) && lacks_collectives(files, way))

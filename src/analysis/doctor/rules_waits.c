@@ -168,6 +168,10 @@ static void add_other_states(struct diagnosis *diagnosis, struct finding *findin
                      say_call(diagnosis, call));
         shown++;
     }
+    /* The rank that others wait for, or whose crash nothing recorded, is among these. */
+    if (own && diagnosis->survey->ranks_in_no_call)
+        add_evidence(finding, "Ranks in no recorded call: %s.",
+                     diagnosis->survey->ranks_in_no_call);
 }
 
 /* When a hung job is killed, the holder may die first, and so free the lock for a moment. */

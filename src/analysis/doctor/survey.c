@@ -117,6 +117,11 @@ static void follow_up(struct survey *survey, struct iotrail_trace *trace,
 {
     survey->open_states =
         survey->has_open_calls ? open_states(trace, filter, false) : g_ptr_array_new();
+    if (survey->open_states->len && survey->has_all_calls && survey->has_all_files) {
+        struct number_set ranks = ranks_in_no_call(trace, filter, survey->open_states);
+        survey->ranks_in_no_call = number_set_count(&ranks) ? number_set_text(&ranks, 6) : NULL;
+        number_set_clear(&ranks);
+    }
     survey->lock_waits = g_array_new(false, false, sizeof(struct lock_wait));
     for (guint i = 0; i < survey->open_states->len; i++)
         ask_for_holder(survey->lock_waits, longest_waiting(survey->open_states->pdata[i]));
@@ -181,6 +186,7 @@ void survey_free(struct survey *survey)
     clear_gathered(survey);
     g_ptr_array_unref(survey->open_states);
     g_array_unref(survey->lock_waits);
+    g_free(survey->ranks_in_no_call);
     g_free(survey->last_active_ns);
     g_free(survey);
 }

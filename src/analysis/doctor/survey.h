@@ -27,6 +27,7 @@ struct survey {
     int64_t *last_active_ns;
     bool has_open_calls;
     GPtrArray *open_states; /* of struct open_state */
+    char *ranks_in_no_call; /* meanwhile, as `0-3,8`; or NULL */
     GArray *lock_waits;     /* of struct lock_wait */
 };
 
