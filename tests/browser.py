@@ -101,6 +101,7 @@ class Page:
         """Lines on the console, and requests for anything but the page, since it was last asked."""
         events = [json.loads(e["message"])["message"] for e in self.driver.get_log("performance")]
         sent = [e["params"] for e in events if e["method"] == "Network.requestWillBeSent"]
-        urls = [p["request"]["url"] for p in sent if p["documentURL"].startswith("file:")]
-        others = [url for url in urls if url != self.path.as_uri() and not url.startswith("data:")]
+        sent = [p for p in sent if p["documentURL"].startswith("file:")]
+        urls = [p["request"]["url"] for p in sent if p["request"]["url"] != p["documentURL"]]
+        others = [url for url in urls if not url.startswith("data:")]
         return [entry["message"] for entry in self.driver.get_log("browser")] + others

@@ -228,12 +228,22 @@ def test_a_crashed_job(show):
     ]
 
 
+def test_a_script_ends_as_its_shell_does_and_has_a_row_for_each_process(show):
+    page = show(trace("sh", "-c", "grep -q nothing /dev/null; cat /etc/passwd >copy; true"))
+    assert re.search(r"Finished\s+exit status 0; 1 child process ended", page.text(".tiles"))
+    (labels,) = page.each(MAP, "Chart.getChart(e).scales.y.ticks.map((tick) => tick.label)")
+    assert labels[1:] == ["grep", "cat"]
+    page = show(trace("sh", "-c", "cat /etc/passwd >copy; exit 3", name="failed", status=3))
+    assert "Status 3" in page.text(".tile.error")
+
+
 def test_a_leak_is_seen_in_the_descriptors(show):
     page = show(trace(*with_limit(128, build("doctor/posix.c"), "descriptor_leak", "sick")))
     page.press(".finding", "See the descriptors")
     assert "limit 128" in page.text(":focus figcaption")
     assert max(point["y"] for point in page.series("#descriptors", "Open")["open"]) == 100
-    assert max(page.series("#ranks", "The job's own files")["plain"]) == 100
+    (files,) = page.series("#ranks", "The job's own files")["plain"]
+    assert files in range(100, 105)  # the shell looks at its directory too
 
 
 def test_conflicts_are_those_of_the_command(show):

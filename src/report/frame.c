@@ -1,5 +1,14 @@
 #include "report/frame.h"
 
+/* The image that a process had before any exec. */
+static const struct iotrail_process *first_image(const struct iotrail_process *process)
+{
+    while (process->parent && process->parent->pid == process->pid &&
+           process->parent->index < process->index)
+        process = process->parent;
+    return process;
+}
+
 static void assign_lanes(struct frame *frame, const struct iotrail_overview *overview)
 {
     for (size_t i = 0; i < overview->process_count; i++)
@@ -7,17 +16,33 @@ static void assign_lanes(struct frame *frame, const struct iotrail_overview *ove
             MAX(frame->rank_count, (size_t)MAX((int64_t)overview->processes[i]->rank + 1, 0));
     frame->lane_count = frame->rank_count;
     frame->lanes = g_new0(size_t, overview->process_count);
+    g_autofree size_t *lane_ends = g_new0(size_t, overview->process_count); /* by first image */
     for (size_t i = 0; i < overview->process_count; i++) {
         const struct iotrail_process *process = overview->processes[i];
         if (process->rank < 0 && !process->calls)
             continue;
-        size_t lane = process->rank >= 0  ? (size_t)process->rank
-                      : frame->rank_count ? frame->rank_count
-                                          : frame->lane_count;
-        frame->lanes[process->index] = lane;
-        frame->lane_count = MAX(frame->lane_count, lane + 1);
+        size_t *end = &lane_ends[first_image(process)->index];
+        if (frame->rank_count)
+            *end = 1 + (process->rank < 0 ? frame->rank_count : (size_t)process->rank);
+        else if (!*end)
+            *end = frame->lane_count + 1;
+        frame->lanes[process->index] = *end - 1;
+        frame->lane_count = MAX(frame->lane_count, *end);
     }
     frame->lane_count = MAX(frame->lane_count, 1);
+}
+
+/* Whether all that no recorded process started exited with 0, whatever their children did. */
+static bool has_succeeded(const struct iotrail_overview *overview)
+{
+    for (size_t i = 0; i < overview->process_count; i++) {
+        const struct iotrail_process *process = overview->processes[i];
+        const struct iotrail_process *starter = first_image(process)->parent;
+        if ((!starter || !starter->recorded) && process->ending != IOTRAIL_ENDING_REPLACED &&
+            (process->ending != IOTRAIL_ENDING_EXITED || process->ending_code))
+            return false;
+    }
+    return overview->process_count;
 }
 
 struct frame frame_of(struct iotrail_trace *trace, const struct iotrail_filter *filter)
@@ -56,7 +81,7 @@ struct table *frame_table(const struct frame *frame)
     static const struct table_column columns[] = {
         {"first", UNIT_SECONDS},     {"span", UNIT_SECONDS},         {"ranks", UNIT_COUNT},
         {"lanes", UNIT_COUNT},       {"filter", UNIT_TEXT},          {"version", UNIT_TEXT},
-        {"lacks_starts", UNIT_BOOL}, {"lacks_durations", UNIT_BOOL},
+        {"lacks_starts", UNIT_BOOL}, {"lacks_durations", UNIT_BOOL}, {"succeeded", UNIT_BOOL},
     };
     const struct iotrail_overview *overview = iotrail_overview(frame->trace);
     struct table *table = table_new(columns, COUNT_OF(columns));
@@ -68,5 +93,6 @@ struct table *frame_table(const struct frame *frame)
     table_add_text(table, IOTRAIL_VERSION);
     table_add_integer(table, overview->lacks_starts);
     table_add_integer(table, overview->lacks_durations);
+    table_add_integer(table, has_succeeded(overview));
     return table;
 }

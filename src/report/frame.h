@@ -6,7 +6,7 @@
 #include <iotrail/reader.h>
 
 /* A lane is a rank, and one more holds all processes that have none. Outside a parallel job, each
- * process that made calls has a lane. */
+ * process that made calls has a lane, which it keeps through exec. */
 struct frame {
     struct iotrail_trace *trace;
     const struct iotrail_filter *filter;

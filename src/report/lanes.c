@@ -6,7 +6,7 @@ enum { MOST_ROWS = 256 };
 
 struct lane {
     size_t number;
-    const struct iotrail_process *process; /* the first */
+    const struct iotrail_process *process; /* the first, after its last exec */
     struct heat_cell kinds[HEAT_KINDS];
     size_t processes_left;
     GHashTable *files; /* only while processes are left */
@@ -43,11 +43,16 @@ static void add_file(void *file, void *value, void *files)
     g_hash_table_add(files, file);
 }
 
+static bool names_lane_better(const struct iotrail_process *a, const struct iotrail_process *b)
+{
+    return a->pid == b->pid ? a->index > b->index : a->index < b->index;
+}
+
 void lanes_add(struct lanes *lanes, const struct iotrail_process *process, struct lane_use *use)
 {
     g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&lanes->lock);
     struct lane *lane = tally_find(&lanes->by_number, lanes->frame->lanes[process->index]);
-    if (!lane->process || process->index < lane->process->index)
+    if (!lane->process || names_lane_better(process, lane->process))
         lane->process = process;
     for (int kind = 0; kind < HEAT_KINDS; kind++)
         heat_cell_add(&lane->kinds[kind], use->kinds[kind]);
@@ -99,11 +104,16 @@ struct table *lanes_finish(struct lanes *lanes)
 
 #define KIND(name) \
     {name "_calls", UNIT_COUNT}, {name "_bytes", UNIT_BYTES}, {name "_seconds", UNIT_SECONDS},
-    static const struct table_column columns[] = {
-        {"lane", UNIT_NUMBER},     {"lanes", UNIT_COUNT},
-        {"pid", UNIT_NUMBER},      {"host", UNIT_TEXT},
-        {"files", UNIT_COUNT},     {"stopped_lane", UNIT_NUMBER},
-        {"stopped", UNIT_SECONDS}, KIND("read") KIND("write") KIND("metadata") KIND("system")};
+    static const struct table_column columns[] = {{"lane", UNIT_NUMBER},
+                                                  {"lanes", UNIT_COUNT},
+                                                  {"pid", UNIT_NUMBER},
+                                                  {"host", UNIT_TEXT},
+                                                  {"program", UNIT_TEXT},
+                                                  {"files", UNIT_COUNT},
+                                                  {"stopped_lane", UNIT_NUMBER},
+                                                  {"stopped", UNIT_SECONDS},
+                                                  KIND("read") KIND("write") KIND("metadata")
+                                                      KIND("system")};
     struct table *table = table_new(columns, COUNT_OF(columns));
     for (size_t row = 0; row < MOST_ROWS; row++) {
         const struct lane *lane = busiest[row];
@@ -113,6 +123,8 @@ struct table *lanes_finish(struct lanes *lanes)
         table_add_integer(table, (int64_t)per_row);
         table_add_integer(table, lane->process->pid);
         table_add_text(table, lane->process->host);
+        const char *program = iotrail_process_fact(lane->process, "exe");
+        table_give_text(table, program ? g_path_get_basename(program) : NULL);
         table_add_integer(table, lane->file_count);
         table_add_integer(table, (int64_t)stopped[row]->number);
         table_add_seconds(table, stopped[row]->stopped_ns);

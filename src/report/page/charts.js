@@ -8,7 +8,8 @@ import { quantity, timeUnit } from "./units.js";
 /** @typedef {{tone: string, values: number[]}} Series */
 /** @typedef {{image: HTMLCanvasElement, left: number, right: number, top: number, bottom: number}} Raster */
 
-const AXIS_WIDTH = 84; // the same for all, so that pictures above one another line up
+const AXIS_WIDTH = 96; // the same for all, so that pictures above one another line up
+const AXIS_LETTERS = 13;
 
 /** A colour of the current theme, as `#rrggbb`. @param {string} tone */
 export function colour(tone) {
@@ -34,8 +35,10 @@ export function dropCharts(part) {
 
 /** The distance between round ticks. @param {Unit} unit @param {Scale} scale */
 function tickStep(unit, scale) {
+  const upright = unit === "number" ? 12 : 5;
   const least =
-    (scale.max - scale.min) / (scale.isHorizontal() ? Math.max(scale.chart.width / 110, 2) : 5);
+    (scale.max - scale.min) /
+    (scale.isHorizontal() ? Math.max(scale.chart.width / 110, 2) : upright);
   if (unit === "bytes" || unit === "bandwidth")
     return 2 ** Math.max(Math.ceil(Math.log2(least)), 0);
   const base = unit === "seconds" ? timeUnit(scale.max)[0] / 1e9 : 1;
@@ -65,7 +68,8 @@ export function axis(unit, options = {}, label) {
     },
     /** @param {Scale} scale */
     afterFit(scale) {
-      if (!scale.isHorizontal()) scale.width = AXIS_WIDTH;
+      if (!scale.isHorizontal())
+        Object.assign(scale, { width: AXIS_WIDTH, paddingTop: 0, paddingBottom: 0 });
     },
     ticks: {
       color: () => colour("faint"),
@@ -73,7 +77,8 @@ export function axis(unit, options = {}, label) {
       padding: 4,
       /** @this {Scale} @param {number} value */
       callback(value) {
-        return label ? label(value) : tickText(unit, value, this);
+        const text = label ? label(value) : tickText(unit, value, this);
+        return text.length > AXIS_LETTERS ? `${text.slice(0, AXIS_LETTERS - 1)}…` : text;
       },
     },
     ...options,

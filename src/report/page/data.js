@@ -1,4 +1,5 @@
 // The tables in the page, and the words for what they hold.
+import { quantity } from "./units.js";
 
 /** @type {Record<string, {total: number, columns: string[], rows: unknown[][]} | undefined>} */
 const packedTables = JSON.parse(document.getElementById("tables")?.textContent ?? "");
@@ -51,12 +52,21 @@ export function isLowest(layer) {
   return layer === "posix" || layer === "stdio";
 }
 
+/** `at 2 s`, or nothing if the trace has no such times. @param {number} time */
+export function moment(time) {
+  return frame.lacks_starts ? "" : `at ${quantity("seconds", time)}`;
+}
+
 export const LANE_NOUN = frame.ranks ? "rank" : "process";
 
-/** `rank 3`, `ranks 0–63`. @param {number} first @param {number} count */
+const programs = new Map(
+  rowsOf("lanes").map(({ lane, lanes, program }) => [lane, !frame.ranks && lanes === 1 && program]),
+);
+
+/** `rank 3`, `tar`, `ranks 0–63`. @param {number} first @param {number} count */
 export function lanesText(first, count = 1) {
   const last = Math.min(first + count, frame.ranks || frame.lanes) - 1;
   if (last < first) return "no rank";
-  if (last === first) return `${LANE_NOUN} ${first}`;
+  if (last === first) return programs.get(first) || `${LANE_NOUN} ${first}`;
   return `${frame.ranks ? "ranks" : "processes"} ${first}–${last}`;
 }

@@ -19,6 +19,7 @@ import {
   job,
   lanesText,
   layersIn,
+  moment,
   rowsLeftOut,
   rowsOf,
 } from "./data.js";
@@ -125,7 +126,7 @@ function descriptorsFigure() {
     x: timeAxis(frame.first, frame.span),
     y: axis("count", { min: 0, grace: "5%" }),
   };
-  const options = { scales, ...tooltips("count", (item) => quantity("seconds", item.parsed.x)) };
+  const options = { scales, ...tooltips("count", (item) => moment(item.parsed.x)) };
   const limit = job.descriptor_limit && Math.min(...job.descriptor_limit.split("; ").map(Number));
   const title = `Open descriptors in the process with the most${limit ? ` (limit ${quantity("count", limit)})` : ""}`;
   return (

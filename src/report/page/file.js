@@ -9,7 +9,7 @@ import {
   rasterPlot,
   timeAxis,
 } from "./charts.js";
-import { LANE_NOUN, LAYER_TITLES, frame, lanesText, rowsLeftOut, rowsOf } from "./data.js";
+import { LANE_NOUN, LAYER_TITLES, frame, lanesText, moment, rowsLeftOut, rowsOf } from "./data.js";
 import { element, note } from "./dom.js";
 import { pathName, plainTable } from "./table.js";
 import { quantity } from "./units.js";
@@ -53,8 +53,8 @@ function offsetFigure(map, across) {
         Math.floor(((place - left) / span) * columns) * rows +
           Math.floor(((offset - bottom) / map.offset_span) * rows)
       ];
-    const where = across === "time" ? quantity("seconds", place) : lanesText(Math.round(place));
-    return `${where}, near ${quantity("bytes", offset)}: ${MAP_WORDS[cell ?? 0]}`;
+    const where = across === "time" ? moment(place) : lanesText(Math.round(place));
+    return `Near ${quantity("bytes", offset)}: ${MAP_WORDS[cell ?? 0]}\n${where}`;
   });
   return figure(
     title,

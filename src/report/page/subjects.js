@@ -96,10 +96,13 @@ function subjectTab(name, title, noun) {
     );
   const folded = subjects.filter(({ members }) => members > 1);
   const lead = [
-    `${many(
+    many(
       sum(subjects, ({ members }) => members),
       noun,
-    )}, each at the ${name === "files" ? "lowest" : "highest"} layer that used it.`,
+    ) +
+      (name === "files"
+        ? " were used or looked for. Each is counted at its lowest layer."
+        : ", each counted at its highest layer."),
     folded.length
       ? `The lightest ${many(
           sum(folded, ({ members }) => members),

@@ -65,6 +65,7 @@ type Lane = Record<`${HeatKind}_${"calls" | "bytes" | "seconds"}`, number> & {
   lanes: number;
   pid: number;
   host: string;
+  program: Maybe<string>;
   files: number;
   stopped_lane: number;
   stopped: Maybe<number>;
@@ -87,6 +88,7 @@ interface Tables {
     version: string;
     lacks_starts: boolean;
     lacks_durations: boolean;
+    succeeded: boolean;
   };
   job: Row;
   endings: { ending: string; processes: number; ranks: Maybe<string>; program: Maybe<string> };

@@ -10,7 +10,16 @@ import {
   timeAxis,
   tooltips,
 } from "./charts.js";
-import { HEAT_KINDS, LANE_NOUN, LAYER_TITLES, frame, lanesText, layersIn, rowsOf } from "./data.js";
+import {
+  HEAT_KINDS,
+  LANE_NOUN,
+  LAYER_TITLES,
+  frame,
+  lanesText,
+  layersIn,
+  moment,
+  rowsOf,
+} from "./data.js";
 import { amount, card, choice, element, fill, legend, note } from "./dom.js";
 import { HeatSlice } from "./heat.js";
 import { many, quantity, sum } from "./units.js";
@@ -24,11 +33,6 @@ const NO_GRID = { grid: { drawOnChartArea: false, drawBorder: false, tickLength:
 /** The least is still seen. @param {number} share of the greatest */
 function strength(share) {
   return share > 0 ? 0.22 + 0.78 * Math.sqrt(Math.min(share, 1)) : 0;
-}
-
-/** @param {number} time */
-function moment(time) {
-  return frame.lacks_starts ? "" : `at ${quantity("seconds", time)}`;
 }
 
 class Timeline {
@@ -87,7 +91,7 @@ class Timeline {
             ...NO_GRID,
             afterBuildTicks: (/** @type {any} */ scale) => (scale.ticks = [{ value: 0.5 }]),
           },
-          () => (region.name.length > 11 ? `${region.name.slice(0, 10)}…` : region.name),
+          () => region.name,
         ),
       },
       () => {
@@ -130,7 +134,12 @@ class Timeline {
       bytes: quantity("bandwidth", greatest / slice.step),
       calls: `${quantity("rate", greatest / slice.step)}`,
     }[measure];
-    fill(this.scale, "0", element("span", "ramp"), `${limit} per ${LANE_NOUN}`);
+    fill(
+      this.scale,
+      "0",
+      element("span", "ramp"),
+      frame.lacks_starts ? "most" : `${limit} per ${LANE_NOUN}`,
+    );
     const image = cellImage(slice.columns, slice.rows, kinds, (column, row) => {
       const cell = row * slice.columns + column;
       return [tones[cell], strength(values[cell] / greatest)];
@@ -300,7 +309,9 @@ class Timeline {
       control(
         "Shade by",
         [
-          ["ns", "Time"],
+          ...(frame.lacks_durations
+            ? []
+            : /** @type {[TimelineMeasure, string][]} */ ([["ns", "Time"]])),
           ["bytes", "Bytes"],
           ["calls", "Calls"],
         ],

@@ -58,6 +58,17 @@ function endingTile() {
     return endings.length
       ? tile("Ending", "Finished", "exit status 0", "good")
       : tile("Ending", "–", "no process was recorded");
+  // A child that ends in another way, as grep often does, is no failure of the job.
+  if (frame.succeeded && odd.every(({ ranks }) => ranks === null))
+    return tile(
+      "Ending",
+      "Finished",
+      `exit status 0; ${many(
+        sum(odd, ({ processes }) => processes),
+        "child process",
+      )} ended otherwise`,
+      /^killed(?!.*PIPE)/.test(worst.ending) ? "warning" : "good",
+    );
   const who =
     worst.ranks !== null && worst.ranks.length < 20
       ? `rank${/\D/.test(worst.ranks) ? "s" : ""} ${worst.ranks}`
@@ -65,13 +76,12 @@ function endingTile() {
   if (worst.ending.startsWith("still")) return tile("Ending", "Running", who, "info");
   if (worst.ending.startsWith("ending"))
     return tile("Ending", "Unknown", `${who}: killed, or not seen to end`, "warning");
-  // A helper program that exits with another status, as grep does, is no failure of the job.
   if (worst.ending.startsWith("exited"))
     return tile(
       "Ending",
       `Status ${worst.ending.split(" ").pop()}`,
-      `${worst.program}, ${who}`,
-      worst.ranks === null && endings.length > 1 ? "warning" : "error",
+      [worst.program, who].filter(Boolean).join(", "),
+      "error",
     );
   return tile(
     "Ending",
@@ -145,7 +155,9 @@ function findingCards() {
       ),
     ];
   if (!cards.length)
-    return [notice("good", "Healthy", "None of doctor's rules found fault with this job's I/O.")];
+    return [
+      notice("good", "No findings", "None of doctor's rules found fault with this job's I/O."),
+    ];
   const rest = cards.splice(TOP_FINDINGS);
   return [
     ...cards,
@@ -204,7 +216,9 @@ export function verdictSection() {
       tile(
         "Spent in I/O",
         amount("share", job.busiest_share),
-        `${quantity("seconds", job.busiest_seconds)} in the busiest thread`,
+        frame.lacks_durations
+          ? "the trace has no durations"
+          : `${quantity("seconds", job.busiest_seconds)} in the busiest thread`,
       ),
       trafficTile("Written", "write", "written"),
       trafficTile("Read", "read", "read"),
