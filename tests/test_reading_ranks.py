@@ -63,6 +63,12 @@ def test_doctor_finds_the_same(faulty, library):
     assert expected <= {finding["code"] for finding in findings}
 
 
+def test_the_report_is_the_same(faulty):
+    run(*mpich(3), installed(MPICH_4), "report", faulty, "-o", "shared.html")
+    iotrail("report", faulty, "-o", "alone.html")
+    assert Path("shared.html").read_bytes() == Path("alone.html").read_bytes()
+
+
 def test_more_ranks_than_processes():
     check_same(mpich(3), installed(MPICH_4), "summary", trace("cat", "/dev/null").path)
 

@@ -69,7 +69,7 @@ static bool comes_before(const struct origin *a, const struct origin *b)
     order = order ? order : strcmp(a->call.function->name, b->call.function->name);
     if (order || !a->outer.site || !b->outer.site)
         return order < 0;
-    return a->outer.site->index < b->outer.site->index;
+    return a->outer.site->address < b->outer.site->address;
 }
 
 /* The function with the most weight, since the advice depends on it; its largest source. */

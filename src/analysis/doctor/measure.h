@@ -72,6 +72,12 @@ struct sample {
     int64_t ns;
 };
 
+/* The part of an origin's key that is made of addresses. */
+ALWAYS_INLINE uint64_t key_of_places(const struct iotrail_function *function, struct caller outer)
+{
+    return (uintptr_t)function * 961 + (uintptr_t)outer.site * 31 + (uintptr_t)outer.function;
+}
+
 ALWAYS_INLINE struct sample sample_of(const struct iotrail_event *event)
 {
     const struct iotrail_event *outer = outermost_call(event);
@@ -80,9 +86,9 @@ ALWAYS_INLINE struct sample sample_of(const struct iotrail_event *event)
         .calls = 1,
         .bytes = event->bytes > 0 ? (uint64_t)event->bytes : 0,
         .ns = event->end_ns > event->start_ns ? event->end_ns - event->start_ns : 0,
-        .origin_key = (uintptr_t)outer->site * 31 + (uintptr_t)outer->function +
-                      (uintptr_t)event->function * 961 + (outer->object ? outer->object->hash : 0) +
-                      (unsigned)event->error,
+        .origin_key =
+            key_of_places(event->function, (struct caller){outer->function, outer->site}) +
+            (outer->object ? outer->object->hash : 0) + (unsigned)event->error,
     };
 }
 

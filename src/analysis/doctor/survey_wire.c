@@ -9,18 +9,30 @@ static void carry_origin(struct wire *wire, struct origin *origin)
     wire_text(wire, &origin->object);
 }
 
+static void carry_measure(struct wire *wire, struct measure *measure)
+{
+    wire_process(wire, &measure->slowest.process);
+    wire_process(wire, &measure->largest.process);
+    /* Merging chooses it anew from the sources. */
+    if (wire->is_receiving)
+        measure->origin = (struct origin){0};
+    wire_block(wire, &measure->sources, measure->source_count * sizeof *measure->sources);
+    for (unsigned i = 0; i < measure->source_count; i++) {
+        struct source *source = &measure->sources[i];
+        source->key -= key_of_places(source->origin.call.function, source->origin.outer);
+        carry_origin(wire, &source->origin);
+        source->key += key_of_places(source->origin.call.function, source->origin.outer);
+    }
+}
+
 static void carry_group(struct wire *wire, void *value)
 {
     struct file_group *group = value;
     wire_text(wire, &group->label);
     wire_text(wire, &group->example);
-    for (int i = 0; i < MEASURED_COUNT; i++) {
-        if (!wire_block(wire, &group->measures[i], sizeof(struct measure)))
-            continue;
-        carry_origin(wire, &group->measures[i]->origin);
-        wire_process(wire, &group->measures[i]->slowest.process);
-        wire_process(wire, &group->measures[i]->largest.process);
-    }
+    for (int i = 0; i < MEASURED_COUNT; i++)
+        if (wire_block(wire, &group->measures[i], sizeof(struct measure)))
+            carry_measure(wire, group->measures[i]);
 }
 
 static void carry_missing_names(struct wire *wire, void *value)
