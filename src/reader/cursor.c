@@ -17,7 +17,8 @@ enum { MERGE_BYTES = 384 << 20, WALKER_BYTES = 64 << 10 };
 /* A stream is not decoded until the merge reaches its first time. */
 struct source {
     int64_t time;
-    const struct stream *stream; /* of a run, its first */
+    uint64_t first_id; /* of the stream, or of a run's first; it breaks ties */
+    const struct stream *stream;
     struct walker *walker;
     struct spilled_run *run;
     const struct iotrail_event *event;
@@ -36,7 +37,7 @@ struct iotrail_cursor {
 
 static bool precedes(const struct source *a, const struct source *b)
 {
-    return a->time != b->time ? a->time < b->time : a->stream->first_id < b->stream->first_id;
+    return a->time != b->time ? a->time < b->time : a->first_id < b->first_id;
 }
 
 static void sift_down(struct iotrail_cursor *cursor, size_t at)
@@ -75,6 +76,7 @@ static struct iotrail_cursor *cursor_new(struct iotrail_trace *trace,
         const struct chunk *first = &g_array_index(stream->chunks, struct chunk, 0);
         cursor->heap[cursor->count++] = (struct source){
             .time = stream_time(stream, first, first->span.first_tick),
+            .first_id = stream->first_id,
             .stream = stream,
         };
     }
@@ -97,10 +99,11 @@ static size_t memory_to_decode(const struct stream *stream)
 
 /* The end of the streams from `first` on that can be merged at once. */
 static size_t end_of_group(const struct iotrail_trace *trace, const struct iotrail_filter *filter,
-                           size_t first)
+                           size_t first, size_t most)
 {
     size_t end = first;
-    for (size_t bytes = 0; end < trace->streams->len && bytes < MERGE_BYTES; end++) {
+    for (size_t bytes = 0; end < MIN(trace->streams->len, first + most) && bytes < MERGE_BYTES;
+         end++) {
         const struct stream *stream = trace->streams->pdata[end];
         if (!filter || filter_selects_process(filter, &stream->process->public))
             bytes += memory_to_decode(stream);
@@ -121,8 +124,10 @@ static struct iotrail_cursor *read_through_spill(struct iotrail_trace *trace,
     struct iotrail_cursor *cursor = cursor_new(trace, filter, NULL, 0);
     cursor->spill = spill_new();
     int error = cursor->spill ? 0 : errno;
+    /* About as many runs as streams in each keeps both merges in the cache. */
+    size_t most = (size_t)1 << g_bit_storage(trace->streams->len) / 2;
     for (size_t first = 0, end; !error && first < trace->streams->len; first = end) {
-        end = end_of_group(trace, filter, first);
+        end = end_of_group(trace, filter, first, most);
         void **streams = trace->streams->pdata + first;
         struct iotrail_cursor *group = cursor_new(trace, filter, streams, end - first);
         struct spilled_run *run = spill_write(cursor->spill, group);
@@ -130,7 +135,8 @@ static struct iotrail_cursor *read_through_spill(struct iotrail_trace *trace,
         iotrail_cursor_close(group);
         cursor = g_realloc(cursor, sizeof *cursor + (cursor->count + 1) * sizeof(struct source));
         if (run)
-            cursor->heap[cursor->count++] = (struct source){INT64_MIN, *streams, .run = run};
+            cursor->heap[cursor->count++] =
+                (struct source){INT64_MIN, ((struct stream *)*streams)->first_id, .run = run};
     }
     if (error)
         report_spill(trace, error);
@@ -140,7 +146,7 @@ static struct iotrail_cursor *read_through_spill(struct iotrail_trace *trace,
 struct iotrail_cursor *iotrail_read(struct iotrail_trace *trace,
                                     const struct iotrail_filter *filter)
 {
-    if (end_of_group(trace, filter, 0) < trace->streams->len)
+    if (end_of_group(trace, filter, 0, trace->streams->len) < trace->streams->len)
         return read_through_spill(trace, filter);
     return cursor_new(trace, filter, trace->streams->pdata, trace->streams->len);
 }
