@@ -51,11 +51,17 @@ static void clear_group(struct group *group, const struct stats_query *query)
         g_free(group->values[i].text);
 }
 
+static void clear_groups(struct tally *groups, const struct stats_query *query)
+{
+    for (size_t i = 0; i < groups->count; i++)
+        if (groups->entries[i].value)
+            clear_group(groups->entries[i].value, query);
+    tally_clear(groups, NULL);
+}
+
 void stats_free(struct stats *stats)
 {
-    for (size_t i = 0; i < stats->groups.count; i++)
-        clear_group(stats->groups.entries[i].value, &stats->query);
-    tally_clear(&stats->groups, NULL);
+    clear_groups(&stats->groups, &stats->query);
     g_free(stats);
 }
 
@@ -80,6 +86,27 @@ static void add_group(struct stats *stats, const struct group_value *values,
     measures_merge(&group->measures, measures);
 }
 
+static void carry_pointers(struct wire *wire, const struct stats_query *query, struct group *group)
+{
+    measures_carry(wire, &group->measures);
+    for (size_t i = 0; i < query->field_count; i++)
+        wire_text(wire, &group->values[i].text);
+}
+
+void group_carry(struct wire *wire, const struct stats_query *query, struct group *group)
+{
+    wire_bytes(wire, group, no_groups(query).value_size);
+    carry_pointers(wire, query, group);
+}
+
+void stats_receive_group(struct stats *stats, struct wire *wire)
+{
+    g_autofree struct group *group = g_malloc(stats->groups.value_size);
+    group_carry(wire, &stats->query, group);
+    add_group(stats, group->values, &group->measures);
+    clear_group(group, &stats->query);
+}
+
 /* Gathering. A worker tells texts and sites apart by their addresses, which is quick. Its groups
  * get their lasting keys when they are merged. */
 
@@ -87,9 +114,14 @@ struct gathering {
     struct stats_query query;
     struct stats *stats;
     struct site_resolver *resolver;
+    const struct overflow *overflow; /* or NULL */
+    _Atomic size_t worker_groups;
+    GMutex lock; /* for merging while workers run */
+    bool has_overflowed;
 };
 
 struct worker {
+    struct gathering *gathering; /* NULL on a rank that only serves */
     const struct stats_query *query;
     struct field_reader reader;
     struct tally groups;
@@ -101,6 +133,7 @@ static void *worker_new(void *context)
     const struct stats_query *query = &((struct gathering *)context)->query;
     struct worker *worker = g_new(struct worker, 1);
     *worker = (struct worker){
+        .gathering = team_is_serving() ? NULL : context,
         .query = query,
         .reader.interval_ns = query->interval_ns,
         .groups = no_groups(query),
@@ -110,9 +143,27 @@ static void *worker_new(void *context)
     return worker;
 }
 
+static void merge_groups(struct gathering *gathering, struct tally *groups);
+
+static void make_room(struct worker *worker)
+{
+    enum { FEW_GROUPS = 1000 };
+    struct gathering *gathering = worker->gathering;
+    if (!gathering || !gathering->overflow ||
+        ++gathering->worker_groups <= gathering->overflow->most_groups ||
+        worker->groups.count < FEW_GROUPS)
+        return;
+    g_mutex_lock(&gathering->lock);
+    gathering->has_overflowed = true;
+    gathering->worker_groups -= worker->groups.count;
+    merge_groups(gathering, &worker->groups);
+    g_mutex_unlock(&gathering->lock);
+}
+
 static NEVER_INLINE struct group *start_group(struct worker *worker, uint64_t key,
                                               const struct field_value *values)
 {
+    make_room(worker);
     struct group *group = tally_add(&worker->groups, key);
     for (size_t i = 0; i < worker->query->field_count; i++) {
         enum field field = worker->query->fields[i];
@@ -181,34 +232,37 @@ static void make_lasting(struct gathering *gathering, enum field field, struct g
         value->key = key_of_text(value->text);
 }
 
+static void merge_groups(struct gathering *gathering, struct tally *groups)
+{
+    struct stats *stats = gathering->stats;
+    const struct stats_query *query = &stats->query;
+    for (size_t i = 0; i < groups->count; i++) {
+        struct group *group = groups->entries[i].value;
+        for (size_t j = 0; j < query->field_count; j++)
+            make_lasting(gathering, query->fields[j], &group->values[j]);
+        uint64_t key = key_of_values(query, group->values);
+        if (gathering->has_overflowed)
+            gathering->overflow->take(gathering->overflow->context, query, key, group);
+        else if (tally_find(&stats->groups, key))
+            add_group(stats, group->values, &group->measures);
+        else
+            tally_adopt(&stats->groups, key, g_steal_pointer(&groups->entries[i].value));
+    }
+    clear_groups(groups, query);
+}
+
 static void worker_free(void *state)
 {
     struct worker *worker = state;
-    for (size_t i = 0; i < worker->groups.count; i++)
-        if (worker->groups.entries[i].value)
-            clear_group(worker->groups.entries[i].value, worker->query);
-    tally_clear(&worker->groups, NULL);
+    clear_groups(&worker->groups, worker->query);
     field_reader_clear(&worker->reader);
     g_free(worker);
 }
 
 static void merge_worker(void *context, void *state)
 {
-    struct gathering *gathering = context;
-    struct stats *stats = gathering->stats;
-    struct worker *worker = state;
-    const struct stats_query *query = worker->query;
-    for (size_t i = 0; i < worker->groups.count; i++) {
-        struct group *group = worker->groups.entries[i].value;
-        for (size_t j = 0; j < query->field_count; j++)
-            make_lasting(gathering, query->fields[j], &group->values[j]);
-        uint64_t key = key_of_values(query, group->values);
-        if (tally_find(&stats->groups, key))
-            add_group(stats, group->values, &group->measures);
-        else
-            tally_adopt(&stats->groups, key, g_steal_pointer(&worker->groups.entries[i].value));
-    }
-    worker_free(worker);
+    merge_groups(context, &((struct worker *)state)->groups);
+    worker_free(state);
 }
 
 static void carry_worker(struct wire *wire, void *state)
@@ -217,12 +271,10 @@ static void carry_worker(struct wire *wire, void *state)
     wire_tally(wire, &worker->groups, NULL);
     for (size_t i = 0; i < worker->groups.count; i++) {
         struct group *group = worker->groups.entries[i].value;
-        measures_carry(wire, &group->measures);
-        for (size_t j = 0; j < worker->query->field_count; j++) {
-            wire_text(wire, &group->values[j].text);
+        carry_pointers(wire, worker->query, group);
+        for (size_t j = 0; j < worker->query->field_count; j++)
             if (field_is_site(worker->query->fields[j]))
                 wire_site(wire, (const struct iotrail_site **)&group->values[j].key);
-        }
     }
 }
 
@@ -247,6 +299,12 @@ static int64_t round_interval(int64_t duration_ns)
 struct stats *stats_gather(struct iotrail_trace *trace, const struct iotrail_filter *filter,
                            const struct stats_query *query)
 {
+    return stats_gather_within(trace, filter, query, NULL);
+}
+
+struct stats *stats_gather_within(struct iotrail_trace *trace, const struct iotrail_filter *filter,
+                                  const struct stats_query *query, const struct overflow *overflow)
+{
     struct stats *stats = stats_new(query, iotrail_overview(trace));
     if (!query->interval_ns) {
         int64_t end = stats->overview->duration_ns;
@@ -254,7 +312,7 @@ struct stats *stats_gather(struct iotrail_trace *trace, const struct iotrail_fil
             end = (filter->until_ns ? MIN(filter->until_ns, end) : end) - filter->since_ns;
         stats->query.interval_ns = round_interval(end);
     }
-    struct gathering gathering = {stats->query, stats, site_resolver_new()};
+    struct gathering gathering = {stats->query, stats, site_resolver_new(), .overflow = overflow};
     /* One access follows another within a process, whichever threads made them. */
     bool by_process = query->sets & MEASURE_ACCESS;
     team_reduce(trace, filter, by_process ? &stats_by_process_reducer : &stats_by_thread_reducer,

@@ -37,6 +37,20 @@ struct stats *stats_gather(struct iotrail_trace *trace, const struct iotrail_fil
                            const struct stats_query *query);
 void stats_free(struct stats *stats);
 
+/* Where groups go that do not fit in memory. One group may come in several pieces. */
+struct overflow {
+    size_t most_groups;
+    void (*take)(void *context, const struct stats_query *query, uint64_t key, struct group *group);
+    void *context;
+};
+
+/* Either all the groups go to `overflow`, one at a time, or none does. */
+struct stats *stats_gather_within(struct iotrail_trace *trace, const struct iotrail_filter *filter,
+                                  const struct stats_query *query, const struct overflow *overflow);
+/* The second adds what the first has sent. */
+void group_carry(struct wire *wire, const struct stats_query *query, struct group *group);
+void stats_receive_group(struct stats *stats, struct wire *wire);
+
 extern const struct team_reducer stats_by_thread_reducer, stats_by_process_reducer;
 
 /* Coarser groups, by some of the fields, without reading the trace again. `keeps` may be NULL. */

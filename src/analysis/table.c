@@ -112,6 +112,12 @@ int cell_compare(const struct cell *left, const struct cell *right)
     return left->kind == CELL_INTEGER ? COMPARE(left->integer, right->integer) : 0;
 }
 
+int cell_order(const struct cell *left, const struct cell *right, bool descending)
+{
+    bool reverses = descending && left->kind == right->kind;
+    return reverses ? cell_compare(right, left) : cell_compare(left, right);
+}
+
 struct order {
     size_t column;
     bool descending;
@@ -122,8 +128,7 @@ static int compare_rows(const void *a, const void *b, void *context)
     const struct order *order = context;
     const struct cell *left = *(const struct cell *const *)a + order->column;
     const struct cell *right = *(const struct cell *const *)b + order->column;
-    bool reverses = order->descending && left->kind == right->kind;
-    return reverses ? cell_compare(right, left) : cell_compare(left, right);
+    return cell_order(left, right, order->descending);
 }
 
 void table_sort(struct table *table, size_t column, bool descending)

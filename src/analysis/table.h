@@ -75,6 +75,8 @@ double table_number(const struct table *table, size_t row, const char *name);
 double cell_number(const struct cell *cell);
 /* Nulls come last. Numbers inside texts compare by value, so `part.9` is before `part.10`. */
 int cell_compare(const struct cell *left, const struct cell *right);
+/* The same in either direction, with nulls last in both. */
+int cell_order(const struct cell *left, const struct cell *right, bool descending);
 
 /* Keeps the order of equal rows. Nulls come last either way. */
 void table_sort(struct table *table, size_t column, bool descending);

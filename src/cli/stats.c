@@ -1,4 +1,4 @@
-#include "analysis/stats.h"
+#include "analysis/stats_rows.h"
 #include "cli/reading.h"
 #include "export/tables.h"
 
@@ -117,20 +117,25 @@ static const char *sort_column(void)
     return first->unit != UNIT_TEXT && !given.top ? first->name : "seconds";
 }
 
-static int print_stats(struct reading *reading)
+static bool print_rows(void *context, const struct table *rows, bool is_first, bool is_last)
 {
-    struct stats *stats = stats_gather(reading->traces[0], &reading->filter, &query);
-    struct table *table = stats_table(stats);
-    stats_free(stats);
-    size_t column = table_column_named(table, sort_column());
-    table_sort(table, column, (column >= query.field_count) != given.reverse);
-    table_truncate(table, top);
-    if (reading->format == FORMAT_TEXT && !table_rows(table))
+    struct reading *reading = context;
+    if (reading->format == FORMAT_TEXT && is_first && !table_rows(rows))
         put_string(&reading->output, "There are no calls to show.\n");
     else
-        put_table(&reading->output, reading->format, table);
-    table_free(table);
-    return STATUS_DONE;
+        put_rows(&reading->output, reading->format, rows, is_first, is_last);
+    return !reading->output.error;
+}
+
+static int print_stats(struct reading *reading)
+{
+    struct rows_query wanted = {sort_column(), given.reverse, top};
+    int error =
+        stats_rows(reading->traces[0], &reading->filter, &query, wanted, print_rows, reading);
+    if (error)
+        complain("cannot keep a temporary file in %s: %s; set TMPDIR to a directory with room",
+                 g_get_tmp_dir(), g_strerror(error));
+    return error ? STATUS_FAILED : STATUS_DONE;
 }
 
 static int stats_main(const struct command *command, int argc, char **argv)

@@ -119,9 +119,9 @@ void put_table_within(struct output *output, const struct table *table, int limi
     output_close(&scratch);
 }
 
-static void put_csv(struct output *output, const struct table *table)
+static void put_csv(struct output *output, const struct table *table, bool is_first)
 {
-    for (size_t row = 0; row <= table_rows(table); row++) {
+    for (size_t row = !is_first; row <= table_rows(table); row++) {
         for (size_t column = 0; column < table->columns->len; column++) {
             put_cell_at(output, FORMAT_CSV, table, row, column);
             put_char(output, column + 1 < table->columns->len ? ',' : '\n');
@@ -129,11 +129,11 @@ static void put_csv(struct output *output, const struct table *table)
     }
 }
 
-static void put_json(struct output *output, const struct table *table)
+static void put_json(struct output *output, const struct table *table, bool is_first, bool is_last)
 {
-    put_char(output, '[');
+    put_string(output, is_first ? "[" : "");
     for (size_t row = 1; row <= table_rows(table); row++) {
-        put_string(output, row > 1 ? ",\n{" : "\n{");
+        put_string(output, row > 1 || !is_first ? ",\n{" : "\n{");
         for (size_t column = 0; column < table->columns->len; column++) {
             put_cell_at(output, FORMAT_JSON, table, 0, column);
             put_char(output, ':');
@@ -141,18 +141,25 @@ static void put_json(struct output *output, const struct table *table)
             put_char(output, column + 1 < table->columns->len ? ',' : '}');
         }
     }
-    put_string(output, table_rows(table) ? "\n]" : "]");
+    if (is_last)
+        put_string(output, table_rows(table) || !is_first ? "\n]" : "]");
 }
 
 void put_table(struct output *output, enum format format, const struct table *table)
 {
-    if (format == FORMAT_TEXT)
-        put_table_within(output, table, INT_MAX);
+    put_rows(output, format, table, true, true);
+}
+
+void put_rows(struct output *output, enum format format, const struct table *table, bool is_first,
+              bool is_last)
+{
+    if (format == FORMAT_JSON)
+        put_json(output, table, is_first, is_last);
     else if (format == FORMAT_CSV)
-        put_csv(output, table);
-    else
-        put_json(output, table);
-    put_string(output, format == FORMAT_JSON ? "\n" : "");
+        put_csv(output, table, is_first);
+    else if (is_first || table_rows(table))
+        put_table_within(output, table, INT_MAX);
+    put_string(output, format == FORMAT_JSON && is_last ? "\n" : "");
 }
 
 static void put_csv_section(struct output *output, const struct section *section)
@@ -178,7 +185,7 @@ void put_sections(struct output *output, enum format format, const struct sectio
             continue;
         }
         put_format(output, "\"%s\":", sections[i].name);
-        put_json(output, sections[i].table);
+        put_json(output, sections[i].table, true, true);
         put_string(output, i + 1 < count ? ",\n" : "}\n");
     }
 }

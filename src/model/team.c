@@ -126,6 +126,11 @@ void team_serve(void)
     }
 }
 
+bool team_is_serving(void)
+{
+    return team.rank;
+}
+
 void team_dismiss(void)
 {
     if (team.size && !team.rank)
@@ -144,7 +149,7 @@ static void merge_answer(int rank, const struct team_reducer *reducer, void *con
     }
     g_string_free(wire.message, true);
 
-    for (wire = receive_message(rank); wire.received < wire.message->len;) {
+    for (wire = receive_message(rank); wire_has_more(&wire);) {
         g_autofree char *problem = NULL;
         wire_text(&wire, &problem);
         trace_report(team.trace, "%s", problem);

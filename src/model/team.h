@@ -34,6 +34,9 @@ enum team_verdict team_form(const struct team *team, uint64_t command);
 void team_serve(void);
 void team_dismiss(void);
 
+/* Whether this rank takes orders. */
+bool team_is_serving(void);
+
 /* As iotrail_reduce, which it is if there is no team. */
 void team_reduce(struct iotrail_trace *trace, const struct iotrail_filter *filter,
                  const struct team_reducer *reducer, void *context);

@@ -16,6 +16,11 @@ struct wire {
     size_t received;
 };
 
+static inline bool wire_has_more(const struct wire *wire)
+{
+    return wire->received < wire->message->len;
+}
+
 typedef void carrier(struct wire *wire, void *value);
 
 void wire_bytes(struct wire *wire, void *bytes, size_t size);

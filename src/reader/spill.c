@@ -30,15 +30,23 @@ struct spilled_run {
     int error;
 };
 
-struct spill *spill_new(void)
+FILE *nameless_file(void)
 {
     g_autofree char *path = g_build_filename(g_get_tmp_dir(), "iotrail-XXXXXX", NULL);
     int fd = g_mkstemp(path);
     if (fd < 0)
         return NULL;
     unlink(path);
+    return fdopen(fd, "w+b");
+}
+
+struct spill *spill_new(void)
+{
+    FILE *file = nameless_file();
+    if (!file)
+        return NULL;
     struct spill *spill = g_new(struct spill, 1);
-    *spill = (struct spill){fdopen(fd, "w+b"), ZSTD_createCCtx(), ZSTD_createDCtx()};
+    *spill = (struct spill){file, ZSTD_createCCtx(), ZSTD_createDCtx()};
     return spill;
 }
 

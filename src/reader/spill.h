@@ -3,6 +3,11 @@
 
 #include <iotrail/reader.h>
 
+#include <stdio.h>
+
+/* In the temporary directory; NULL and errno on failure. */
+FILE *nameless_file(void);
+
 struct spill;
 struct spilled_run;
 

@@ -29,6 +29,7 @@ COMMANDS = [
     "summary TRACE",
     "stats TRACE --by path,op",
     "stats TRACE --by rank --show all",
+    "stats TRACE --by offset --until 1 --top 10",
     "status TRACE",
     "doctor TRACE",
     "conflicts TRACE --model posix",

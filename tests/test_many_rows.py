@@ -1,0 +1,45 @@
+"""`stats` with more rows than it keeps in memory."""
+
+from pathlib import Path
+
+import pytest
+from harness import BUILD, Trace, run
+
+pytestmark = pytest.mark.reader
+
+RANKS, STEPS, BLOCKS_PER_STEP, BLOCK, LINE = 10, 6000, 9, 65536, 80
+BLOCKS = RANKS * STEPS * BLOCKS_PER_STEP
+WRITES = ["--by", "offset,pattern", "--op", "write"]
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    """Each block of a shared file is written once, and each line of a log by every rank."""
+    path = Path(tmp_path_factory.mktemp("rows"), "trace")
+    run(BUILD / "bench" / "made_job", path, RANKS, RANKS * STEPS * 10)
+    return Trace(path)
+
+
+def test_every_row_comes_once_and_in_order(made):
+    header, *lines = made.command("stats", *WRITES, "--format", "csv").stdout.splitlines()
+    assert header.startswith("offset,pattern,layer,calls,")
+    blocks = [(block * BLOCK, "/scratch/run/shared", 1) for block in range(BLOCKS)]
+    logs = [(step * LINE, "/scratch/run/log.#", RANKS) for step in range(STEPS)]
+    rows = (line.split(",") for line in lines)
+    assert [(int(row[0]), row[1], int(row[3])) for row in rows] == sorted(blocks + logs)
+
+
+def test_the_top_rows_are_those_of_all(made):
+    rows = made.json("stats", *WRITES, "--sort", "calls", "--top", 100_001, "--show", "sizes")
+    assert len(rows) == 100_001
+    assert [(row["offset"], row["ranks"], row["size_p50"]) for row in rows[: STEPS + 2]] == [
+        *((step * LINE, RANKS, LINE) for step in range(STEPS)),
+        (0, 1, BLOCK),
+        (BLOCK, 1, BLOCK),
+    ]
+
+
+def test_no_room_for_the_file_is_a_failure(made):
+    result = made.command("stats", *WRITES, env={"TMPDIR": "absent"}, status=1)
+    assert not result.stdout
+    assert "set TMPDIR" in result.stderr
