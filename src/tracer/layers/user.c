@@ -57,7 +57,7 @@ static void keep_open(const struct call *call, const void *function, uintptr_t s
     frame->name[name.length] = '\0';
     lane->user->is_ending[call->depth] = false;
     lane->user->unrecorded_functions = lane->user->unrecorded_regions = 0;
-    lane->open[call->depth].stack = frame->stack = stack;
+    lane->open[call->depth].stack = stack;
 }
 
 static void begin_region(uintptr_t caller, struct argument name, bool is_continued)
@@ -76,7 +76,6 @@ static void end_at(struct lane *lane, unsigned depth)
 {
     struct call call = {.lane = lane, .depth = depth, .stack = lane->open[depth].stack};
     call_returned(&call, false, 0);
-    lane->user->frames[depth].stack = 0;
     lane->user->unrecorded_functions = lane->user->unrecorded_regions = 0;
     call_end(&call, (struct values){0});
 }

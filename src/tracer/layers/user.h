@@ -8,7 +8,6 @@ enum { MAX_USER_DEPTH = 128, MAX_REGION_NAME = 231 };
 
 /* What a lane keeps, by depth, beside its open call. */
 struct user_frame {
-    uintptr_t stack; /* of the open call; another one there means that this has been abandoned */
     uintptr_t caller;
     const void *function; /* NULL for a region */
     char name[MAX_REGION_NAME + 1];
@@ -24,8 +23,7 @@ struct user_frames {
 /* Whether the lane's open call at this depth is a region or a function of the program. */
 ALWAYS_INLINE bool is_user_call(const struct lane *lane, unsigned depth)
 {
-    return lane->user && depth < MAX_USER_DEPTH &&
-           lane->user->frames[depth].stack == lane->open[depth].stack;
+    return lane->open[depth].is_region && lane->user && depth < MAX_USER_DEPTH;
 }
 
 /* The process exits, which ends the regions and functions that this thread is in. */
