@@ -14,7 +14,7 @@ from hdf5_libraries import OPENMPI
 
 # On a local disk, ompio would not join the ranks' pieces.
 OMPIO = {"OMPI_MCA_io": "ompio", "OMPI_MCA_fcoll": "vulcan"}
-ROMIO = {"OMPI_MCA_io": "romio321"}
+ROMIO = {"OMPI_MCA_io": "^ompio"}
 
 
 def mpi_program(*flags):
