@@ -32,5 +32,11 @@ set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/packaging/staged.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 # The libraries' package names differ between releases, so dpkg is asked.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS strace)
+# The module for reading under a launcher is a .deb of its own, so that the command needs no MPI.
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_NAME iotrail)
+set(CPACK_DEBIAN_UNSPECIFIED_PACKAGE_SUGGESTS "iotrail-mpi, strace")
+set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "iotrail (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_UNSPECIFIED_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
+set(CPACK_DEBIAN_MPI_DESCRIPTION "Lets iotrail's reading commands share their work under mpirun.")
 include(CPack)

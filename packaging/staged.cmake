@@ -4,7 +4,7 @@
 execute_process(COMMAND chmod -R go+rX ${CPACK_TEMPORARY_DIRECTORY} COMMAND_ERROR_IS_FATAL ANY)
 
 # Where Debian's layout differs from a plain prefix.
-set(share ${CPACK_TEMPORARY_DIRECTORY}/usr/share)
+set(share ${CPACK_TEMPORARY_DIRECTORY}/Unspecified/usr/share)
 if(CPACK_GENERATOR STREQUAL DEB AND EXISTS ${share}/man)
     file(RENAME ${share}/zsh/site-functions ${share}/zsh/vendor-completions)
     execute_process(COMMAND gzip -9n ${share}/man/man1/iotrail.1 COMMAND_ERROR_IS_FATAL ANY)

@@ -15,7 +15,7 @@ from harness import BUILD, IOTRAIL, TIMEOUT_S, Trace, iotrail, run, total
 def packages(tmp_path_factory):
     directory = tmp_path_factory.mktemp("packages")
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", directory, umask=0o077)
-    return next(directory.glob("*.deb")), next(directory.glob("*.tar.gz"))
+    return next(directory.glob("iotrail_*.deb")), next(directory.glob("*.tar.gz"))
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +78,13 @@ def test_the_deb_depends_on_its_libraries_and_not_on_mpi_or_hdf5(packages):
     for name in ["libc6", "libglib2.0-0", "libzstd1", "libdw1", "zlib1g"]:
         assert name in depends
     assert not re.search("mpi|hdf5|netcdf|python|-dev", depends)
+
+
+def test_the_mpi_module_is_a_deb_of_its_own_and_in_the_tarball(packages, prefixes):
+    module = next(packages[0].parent.glob("iotrail-mpi_*.deb"))
+    assert "./usr/lib/libiotrail-mpi.so" in run("dpkg-deb", "-c", module).stdout
+    assert re.search(r"iotrail \(= .*mpi", run("dpkg-deb", "-f", module, "Depends").stdout)
+    assert (prefixes["tarball"] / "lib" / "libiotrail-mpi.so").is_file()
 
 
 def test_the_man_page_has_every_option_of_every_command(prefixes, options):

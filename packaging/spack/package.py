@@ -14,6 +14,7 @@ class Iotrail(CMakePackage):
 
     variant("otf2", default=True, description="Export to OTF2")
     variant("babeltrace", default=True, description="Import CTF")
+    variant("mpi", default=False, description="Share the work of reading under a launcher")
     variant("chart_js", default="none", description="The path of Chart.js 3 or 4, for `report`")
 
     requires("platform=linux")
@@ -31,10 +32,12 @@ class Iotrail(CMakePackage):
     depends_on("zstd@1.4.8: libs=shared,static build_system=cmake")
     depends_on("otf2@3:", when="+otf2")
     depends_on("babeltrace2", when="+babeltrace")
+    depends_on("mpi", when="+mpi")
 
     def cmake_args(self) -> list[str]:
         return [
             self.define_from_variant("IOTRAIL_OTF2", "otf2"),
             self.define_from_variant("IOTRAIL_BABELTRACE", "babeltrace"),
             self.define_from_variant("IOTRAIL_CHART_JS", "chart_js"),
+            self.define("CMAKE_DISABLE_FIND_PACKAGE_MPI", self.spec.satisfies("~mpi")),
         ]
