@@ -29,7 +29,7 @@ enum team_verdict {
 };
 
 /* Every rank calls it. `command` stands for what it was asked to do. */
-enum team_verdict team_form(const struct team *team, uint64_t command);
+enum team_verdict team_form(const struct team *proposed, uint64_t command);
 /* For the other ranks, if the team agrees. Returns when rank 0 calls team_dismiss. */
 void team_serve(void);
 void team_dismiss(void);

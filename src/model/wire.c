@@ -80,15 +80,17 @@ void wire_site(struct wire *wire, const struct iotrail_site **site)
 static void wire_name(struct wire *wire, const struct iotrail_name **name)
 {
     size_t length = !wire->is_receiving && *name ? (*name)->length : 0;
-    if (wire_block(wire, name, sizeof **name + length + 1))
+    wire_block(wire, name, sizeof **name + length + 1);
+    if (*name)
         ((struct iotrail_name *)*name)->text = (const char *)(*name + 1);
 }
 
 void wire_event(struct wire *wire, struct iotrail_event **event)
 {
-    if (!wire_block(wire, event, !wire->is_receiving && *event ? event_kept_bytes(*event) : 0))
-        return;
+    wire_block(wire, event, !wire->is_receiving && *event ? event_kept_bytes(*event) : 0);
     struct iotrail_event *kept = *event;
+    if (!kept)
+        return;
     kept->record = kept + 1;
     wire_process(wire, &kept->process);
     wire_function(wire, &kept->function);

@@ -5,6 +5,7 @@
 #include "reader/trace.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -76,12 +77,17 @@ static int map_file(struct iotrail_trace *trace, const char *path, struct input 
     return 0;
 }
 
-void trace_drop_pages(const struct iotrail_trace *trace, struct input mapped)
+/* All at once, because the kernel maps a page's neighbours with it, also those just dropped. */
+void trace_drop_pages(struct iotrail_trace *trace, struct input read)
 {
-    enum { LARGE_BYTES = 64 << 20 };
-    size_t into_page = (uintptr_t)mapped.at % (size_t)getpagesize();
-    if (trace->overview.bytes_on_disk > LARGE_BYTES && input_left(&mapped))
-        madvise((void *)(mapped.at - into_page), input_left(&mapped) + into_page, MADV_DONTNEED);
+    enum { PAGE_BYTES = 4096, ROUND_BYTES = 32 << 20 };
+    uint64_t bytes = input_left(&read) + PAGE_BYTES;
+    if (atomic_fetch_add(&trace->bytes_read, bytes) % ROUND_BYTES + bytes < ROUND_BYTES)
+        return;
+    for (guint i = 0; i < trace->mapped_files->len; i++) {
+        const struct input *file = &g_array_index(trace->mapped_files, struct input, i);
+        madvise((void *)file->at, input_left(file), MADV_DONTNEED);
+    }
 }
 
 static bool add_copy(struct loader *loader, struct input chunk, enum origin origin)
@@ -115,6 +121,8 @@ static void load_trace_file(struct loader *loader, const char *path)
     int error = map_file(loader->trace, path, &file);
     if (error)
         trace_report(loader->trace, "cannot read %s: %s", path, g_strerror(error));
+    if (input_left(&file))
+        g_array_append_val(loader->trace->mapped_files, file);
 
     size_t damaged = 0;
     while (input_left(&file)) {

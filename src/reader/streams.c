@@ -98,7 +98,8 @@ static void drop_repeats(struct iotrail_trace *trace, struct stream *stream)
                      process->pid, process->host);
 }
 
-static void gather_late_endings(struct decoder *decoder, struct stream *stream)
+static void gather_late_endings(struct iotrail_trace *trace, struct decoder *decoder,
+                                struct stream *stream)
 {
     for (guint i = 0; i < stream->chunks->len; i++) {
         const struct chunk *chunk = &g_array_index(stream->chunks, struct chunk, i);
@@ -107,6 +108,8 @@ static void gather_late_endings(struct decoder *decoder, struct stream *stream)
             decoder_start(decoder, &chunk->span, chunk->columns, COLUMN_ENDINGS + 1) &&
             decoder_endings(decoder, &endings))
             stream_gather_endings(&endings, 0, chunk->span.first_call, &stream->late_endings);
+        if (chunk->flags & CHUNK_NESTED && chunk->is_mapped)
+            trace_drop_pages(trace, chunk->columns);
     }
 }
 
@@ -125,7 +128,7 @@ void trace_order_chunks(struct iotrail_trace *trace)
     for (guint i = 0; i < trace->streams->len; i++) {
         struct stream *stream = trace->streams->pdata[i];
         drop_repeats(trace, stream);
-        gather_late_endings(decoder, stream);
+        gather_late_endings(trace, decoder, stream);
         stream->process->public.lost_calls += stream->lost_calls;
     }
     decoder_free(decoder);

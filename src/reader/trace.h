@@ -64,7 +64,9 @@ struct host {
 struct iotrail_trace {
     struct iotrail_overview overview;
     GPtrArray *hosts, *processes, *streams;
-    GPtrArray *storage; /* of GBytes that chunks and facts point into */
+    GPtrArray *storage;   /* of GBytes that chunks and facts point into */
+    GArray *mapped_files; /* of struct input: the trace files among them */
+    _Atomic uint64_t bytes_read;
     unsigned chunk_count;
     unsigned newer_version;
     _Atomic unsigned retainers;
@@ -81,7 +83,7 @@ void trace_report(struct iotrail_trace *trace, const char *format, ...) G_GNUC_P
 char *trace_load(struct iotrail_trace *trace, const char *path);
 
 /* The pages of a large trace would otherwise all stay resident. */
-void trace_drop_pages(const struct iotrail_trace *trace, struct input mapped);
+void trace_drop_pages(struct iotrail_trace *trace, struct input read);
 
 /* processes.c */
 struct host *trace_host(struct iotrail_trace *trace, const char *name);

@@ -2,7 +2,7 @@
 
 #include "model/heap.h"
 
-enum { MOST_OVERLAPS = 1 << 16 };
+enum { MOST_OVERLAPS = 1 << 21 };
 
 bool runs_are_shared(const struct run *runs, size_t count, unsigned levels)
 {
