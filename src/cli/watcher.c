@@ -1,6 +1,7 @@
 #include "cli/watcher.h"
 
 #include "format/unfinished.h"
+#include "import/progress.h"
 
 #include <glib.h>
 #include <pthread.h>
@@ -17,22 +18,11 @@ enum { PERIOD_NS = 250000000, QUIET_PERIODS = 4 };
 static struct {
     struct iotrail_trace *const *traces;
     size_t count;
-    _Atomic uint64_t expected, advanced;
     _Atomic bool is_stopping;
     sigset_t signals, old_mask;
     pthread_t thread;
     bool is_running;
 } watcher;
-
-void watcher_expect(uint64_t amount)
-{
-    watcher.expected += amount;
-}
-
-void watcher_advance(uint64_t amount)
-{
-    watcher.advanced += amount;
-}
 
 /* The line leaves the cursor at its start, so that whatever is printed next covers it. */
 static void show(const char *line)
@@ -42,8 +32,8 @@ static void show(const char *line)
 
 static bool show_progress(void)
 {
-    uint64_t done = watcher.advanced;
-    uint64_t all = watcher.expected;
+    uint64_t done = import_progress.done;
+    uint64_t all = import_progress.all;
     for (size_t i = 0; i < watcher.count && watcher.traces[i]; i++) {
         done += iotrail_progress(watcher.traces[i]);
         all += iotrail_overview(watcher.traces[i])->calls;

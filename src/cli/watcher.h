@@ -7,7 +7,3 @@
 /* Call it before any other thread is made. Entries of `traces` may be NULL. */
 void watcher_start(struct iotrail_trace *const *traces, size_t count);
 void watcher_stop(void);
-
-/* For work that is not the reading of a trace. Any thread may call these. */
-void watcher_expect(uint64_t amount);
-void watcher_advance(uint64_t amount);

@@ -2,6 +2,8 @@
 
 #include "import/ctf/streams.h"
 
+#include "import/progress.h"
+
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <unistd.h>
@@ -63,8 +65,11 @@ static bt_component_class_sink_consume_method_status consume(bt_self_component_s
 {
     struct reading *reading =
         bt_self_component_get_data(bt_self_component_sink_as_self_component(sink));
-    for (uint64_t i = 0; i < reading->port_count; i++)
+    progress_start(reading->port_count);
+    for (uint64_t i = 0; i < reading->port_count; i++) {
         read_port(reading, sink, i);
+        progress_advance(1);
+    }
     return BT_COMPONENT_CLASS_SINK_CONSUME_METHOD_STATUS_END;
 }
 

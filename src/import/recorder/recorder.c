@@ -1,6 +1,7 @@
 /* Recorder 3: spells out each rank's grammar, with its times and its nesting. */
 #include "import/facts.h"
 #include "import/lanes.h"
+#include "import/progress.h"
 #include "import/recorder/calls.h"
 
 #include <math.h>
@@ -214,8 +215,11 @@ static bool read_job(struct import *import, const struct import_input *input, si
     bool is_read =
         recorder_open(&job.files, import, input->path) && import_start(import, RESOLUTION_NS);
     job.functions = g_new0(struct recorder_function *, job.files.function_count);
-    for (int rank = 0; is_read && rank < job.files.metadata.ranks; rank++)
+    progress_start((uint64_t)job.files.metadata.ranks);
+    for (int rank = 0; is_read && rank < job.files.metadata.ranks; rank++) {
         is_read = read_rank(&job, rank);
+        progress_advance(1);
+    }
     for (size_t i = 0; i < job.files.function_count; i++)
         recorder_function_free(job.functions[i]);
     g_free(job.functions);

@@ -1,5 +1,7 @@
 #include "import/strace/merge.h"
 
+#include "import/progress.h"
+
 /* A call that seems early waits only so long for other threads, and only so many wait. */
 enum { MAX_WAITING = 64, LONGEST_WAIT_NS = 1000000000 };
 
@@ -99,6 +101,11 @@ static void step(struct merge *merge, struct source *source, struct strays *stra
 void read_sources(struct log *log, struct source *const *sources, size_t count,
                   struct strays *strays)
 {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += span_length(sources[i]->text);
+    progress_start(bytes);
+
     while (count == 1 && source_advance(*sources))
         source_apply(*sources, log, strays);
 

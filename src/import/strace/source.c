@@ -1,5 +1,6 @@
 #include "import/strace/source.h"
 
+#include "import/progress.h"
 #include "import/strace/calls.h"
 
 enum { MAX_LINE = 256 << 20, LINES_SEARCHED_FOR_PARENT = 10000 };
@@ -26,6 +27,7 @@ bool source_advance(struct source *source)
         return false;
     source->number++;
     source->whole = take_line(&source->text);
+    progress_advance(span_length(source->whole));
     struct line *line = &source->line;
     parse_line(source->whole, line);
     /* What the program wrote without ending its line comes before strace's next one. */

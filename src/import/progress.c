@@ -1,0 +1,3 @@
+#include "import/progress.h"
+
+struct import_progress import_progress;
