@@ -56,16 +56,19 @@ static void add_process(void *state, struct iotrail_cursor *cursor)
     struct descriptors *descriptors = descriptors_begin(process);
     struct polling polling = {0};
     int64_t last_active_ns = 0;
+    bool holds_many = false;
     for (; event; event = iotrail_next(cursor)) {
         const struct roles *roles = roles_of(&worker->roles, event->function);
         int64_t request = role_number(event, roles->request);
         process_usage_add(usage, event, roles, request);
         incidents_add(&part->incidents, event, roles, request);
         polling_add(&polling, event, roles);
-        if (changes_descriptors(event, roles))
+        if (changes_descriptors(event, roles)) {
             descriptors_add(descriptors, event, roles);
-        else if (is_transfer(event->function) && role_number(event, roles->fd) >= SMALLEST_PILE)
+            holds_many = descriptors_count(descriptors) >= 2 * SMALLEST_PILE;
+        } else if (unlikely(holds_many) && is_transfer(event->function)) {
             descriptors_note_transfer(descriptors, role_number(event, roles->fd));
+        }
         part->has_open_calls |= event->outcome == IOTRAIL_OPEN;
         last_active_ns = MAX(event->start_ns, event->end_ns);
     }
