@@ -37,7 +37,8 @@ def test_groups_equal_those_of_the_dump(layers, by):
             for event in events
             if all(outer["layer"] != event["layer"] for outer in layers.ancestors(event))
         ]
-        ns = total(outermost, "end_ns") - total(outermost, "start_ns")
+        returned = [event for event in outermost if event["end_ns"] is not None]
+        ns = total(returned, "end_ns") - total(returned, "start_ns")
         assert row["seconds"] == pytest.approx(ns / 1e9)
 
 
