@@ -4,7 +4,8 @@
 #include <time.h>
 #include <unistd.h>
 
-int clock_gettime(clockid_t clock, struct timespec *time)
+int skewed_time(clockid_t clock, struct timespec *time) __asm__("clock_gettime");
+int skewed_time(clockid_t clock, struct timespec *time)
 {
     static const int seconds_ahead[] = {0, 30, -70, 300};
     struct utsname host;
