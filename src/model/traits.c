@@ -1,6 +1,5 @@
 #include "model/traits.h"
 
-#include <glib.h>
 #include <string.h>
 
 const char *call_kind_name(enum call_kind kind)
@@ -22,6 +21,23 @@ static enum call_kind kind_of(const struct iotrail_function *function)
     return function->op == IOTRAIL_OP_WRITE ? KIND_WRITE : KIND_METADATA;
 }
 
+static enum purpose purpose_of(const struct iotrail_function *function)
+{
+    static const char *const metadata_ops[] = {
+        "open",  "close", "stat",  "rename", "unlink", "truncate", "access", "statfs",  "readlink",
+        "mkdir", "rmdir", "chmod", "chown",  "utime",  "link",     "mknod",  "readdir", NULL};
+    static const char *const ops[] = {[PURPOSE_FLUSH] = "flush",
+                                      [PURPOSE_ALLOCATE] = "allocate",
+                                      [PURPOSE_CONTROL] = "control",
+                                      [PURPOSE_POLL] = "poll"};
+    for (enum purpose purpose = 0; purpose < COUNT_OF(ops); purpose++)
+        if (g_strcmp0(function->op_name, ops[purpose]) == 0)
+            return purpose;
+    return g_strv_contains(metadata_ops, function->op_name) ? PURPOSE_METADATA : PURPOSE_OTHER;
+}
+
+#define ROLE(name) .name = iotrail_function_role(function, #name)
+
 void traits_learn(struct traits_cache *cache, const struct iotrail_function *function)
 {
     if (function->index >= cache->count) {
@@ -36,8 +52,21 @@ void traits_learn(struct traits_cache *cache, const struct iotrail_function *fun
         .is_region =
             function->layer == IOTRAIL_LAYER_USER && strcmp(function->op_name, "region") == 0,
         .kind = kind_of(function),
-        .request = iotrail_function_role(function, "request"),
-        .length = iotrail_function_role(function, "length"),
-        .collective_used = iotrail_function_role(function, "collective_used"),
+        .copies = iotrail_function_is(function, "copying"),
+        .purpose = purpose_of(function),
+        ROLE(request),
+        ROLE(length),
+        ROLE(open_flags),
+        ROLE(comm_size),
+        ROLE(fd),
+        ROLE(new_fd),
+        ROLE(second_new_fd),
+        ROLE(replaced_fd),
+        ROLE(first_fd),
+        ROLE(last_fd),
+        ROLE(keeps_open),
+        ROLE(collective_asked),
+        ROLE(collective_used),
+        ROLE(fallback_cause),
     };
 }

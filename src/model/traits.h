@@ -5,6 +5,8 @@
 
 #include <iotrail/event.h>
 
+#include <glib.h>
+
 enum call_kind {
     KIND_READ,
     KIND_WRITE,
@@ -15,11 +17,26 @@ enum call_kind {
 
 const char *call_kind_name(enum call_kind kind);
 
+/* What a call does, where the ops of all layers do not say. */
+enum purpose {
+    PURPOSE_OTHER,
+    PURPOSE_METADATA, /* asks about or changes names and attributes of files */
+    PURPOSE_FLUSH,    /* passes buffered data down */
+    PURPOSE_ALLOCATE,
+    PURPOSE_CONTROL,
+    PURPOSE_POLL, /* asks whether something is so */
+};
+
 struct traits {
     bool is_known;
     bool is_asynchronous, is_collective, is_region;
+    bool copies; /* from one descriptor to another, as sendfile does */
     enum call_kind kind;
-    int request, length, collective_used; /* parameters, or -1 */
+    enum purpose purpose;
+    /* Parameters, or -1. */
+    int request, length, open_flags, comm_size;
+    int fd, new_fd, second_new_fd, replaced_fd, first_fd, last_fd, keeps_open;
+    int collective_asked, collective_used, fallback_cause;
 };
 
 /* Starts zeroed; free `items` with g_free. Not for two threads at once. */
@@ -37,6 +54,29 @@ ALWAYS_INLINE const struct traits *traits_of(struct traits_cache *cache,
     if (unlikely(function->index >= cache->count || !cache->items[function->index].is_known))
         traits_learn(cache, function);
     return &cache->items[function->index];
+}
+
+ALWAYS_INLINE int64_t role_number(const struct iotrail_event *event, int parameter)
+{
+    return parameter < 0 ? IOTRAIL_NONE : iotrail_event_value(event, parameter).number;
+}
+
+#define LAYER_BIT(name) (1U << IOTRAIL_LAYER_##name)
+enum {
+    /* Those that store datasets or variables. */
+    FORMAT_LAYERS = LAYER_BIT(HDF5) | LAYER_BIT(NETCDF) | LAYER_BIT(PNETCDF),
+    /* Those that turn a program's request into others. */
+    LIBRARY_LAYERS = FORMAT_LAYERS | LAYER_BIT(MPIIO),
+};
+
+ALWAYS_INLINE bool is_in_layers(const struct iotrail_function *function, unsigned layers)
+{
+    return layers >> function->layer & 1;
+}
+
+ALWAYS_INLINE bool is_transfer(const struct iotrail_function *function)
+{
+    return function->op == IOTRAIL_OP_READ || function->op == IOTRAIL_OP_WRITE;
 }
 
 /* As bits of `enclosing_layers`. */

@@ -34,7 +34,6 @@ struct known_file {
 struct worker {
     const struct timeline *timeline;
     struct traits_cache traits;
-    struct role_cache roles;
     struct tally files; /* of struct known_file */
     struct heat_pen pens[VIEW_COUNT][HEAT_KINDS], region_pen;
     int64_t descriptors[DESCRIPTOR_COLUMNS];
@@ -151,10 +150,9 @@ static void add_process(void *state, struct iotrail_cursor *cursor)
             add_region(worker, call);
         if (traits->kind <= KIND_WRITE)
             continue;
-        const struct roles *roles = roles_of(&worker->roles, call->function);
-        if (changes_descriptors(call, roles)) {
+        if (changes_descriptors(call, traits)) {
             note_descriptors(worker, &visit, call->start_ns);
-            descriptors_add(visit.descriptors, call, roles);
+            descriptors_add(visit.descriptors, call, traits);
         }
     }
     note_descriptors(worker, &visit, process->end_ns);
@@ -174,7 +172,6 @@ static void merge_worker(void *context, void *state)
         timeline->descriptors[i] = MAX(timeline->descriptors[i], worker->descriptors[i]);
     tally_clear(&worker->files, NULL);
     g_free(worker->traits.items);
-    g_free(worker->roles.roles);
     g_free(worker);
 }
 

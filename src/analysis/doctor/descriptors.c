@@ -190,21 +190,21 @@ static void note_opening(struct descriptors *descriptors, const struct iotrail_e
 }
 
 void descriptors_add(struct descriptors *descriptors, const struct iotrail_event *event,
-                     const struct roles *roles)
+                     const struct traits *traits)
 {
     if (event->error == EMFILE || event->error == ENFILE)
         note_failure(descriptors, event);
-    if (roles->replaced_fd >= 0)
-        note_closing(descriptors, role_number(event, roles->replaced_fd));
-    if (event->function->op == IOTRAIL_OP_CLOSE && roles->fd >= 0)
-        note_closing(descriptors, role_number(event, roles->fd));
+    if (traits->replaced_fd >= 0)
+        note_closing(descriptors, role_number(event, traits->replaced_fd));
+    if (event->function->op == IOTRAIL_OP_CLOSE && traits->fd >= 0)
+        note_closing(descriptors, role_number(event, traits->fd));
     if (event->outcome != IOTRAIL_RETURNED)
         return;
-    int64_t range[] = {role_number(event, roles->first_fd), role_number(event, roles->last_fd)};
-    if (range[0] != IOTRAIL_NONE && role_number(event, roles->keeps_open) != 1)
+    int64_t range[] = {role_number(event, traits->first_fd), role_number(event, traits->last_fd)};
+    if (range[0] != IOTRAIL_NONE && role_number(event, traits->keeps_open) != 1)
         g_hash_table_foreach_remove(descriptors->open, is_in_range, range);
-    note_opening(descriptors, event, role_number(event, roles->new_fd));
-    note_opening(descriptors, event, role_number(event, roles->second_new_fd));
+    note_opening(descriptors, event, role_number(event, traits->new_fd));
+    note_opening(descriptors, event, role_number(event, traits->second_new_fd));
 }
 
 size_t descriptors_count(const struct descriptors *descriptors)

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "analysis/doctor/measure.h"
-#include "analysis/doctor/roles.h"
 #include "model/number_set.h"
 #include "model/tally.h"
+#include "model/traits.h"
 
 /* The largest set of a process's open descriptors that came from one place. */
 struct pile {
@@ -49,14 +49,15 @@ struct descriptors;
 
 struct descriptors *descriptors_begin(const struct iotrail_process *process);
 void descriptors_add(struct descriptors *descriptors, const struct iotrail_event *event,
-                     const struct roles *roles);
+                     const struct traits *traits);
 void descriptors_note_transfer(struct descriptors *descriptors, int64_t fd);
 /* Those that the calls so far have left open. */
 size_t descriptors_count(const struct descriptors *descriptors);
 /* Frees it, and adds the process's pile if it has one. `piles` may be NULL. */
 void descriptors_end(struct descriptors *descriptors, struct tally *piles);
 
-ALWAYS_INLINE bool changes_descriptors(const struct iotrail_event *event, const struct roles *roles)
+ALWAYS_INLINE bool changes_descriptors(const struct iotrail_event *event,
+                                       const struct traits *traits)
 {
-    return roles->new_fd >= 0 || event->function->op == IOTRAIL_OP_CLOSE || event->error;
+    return traits->new_fd >= 0 || event->function->op == IOTRAIL_OP_CLOSE || event->error;
 }

@@ -92,14 +92,14 @@ void note_wait(struct incidents *incidents, const struct iotrail_event *event)
 }
 
 void note_transfer(struct incidents *incidents, const struct iotrail_event *event,
-                   const struct roles *roles, int64_t request)
+                   const struct traits *traits, int64_t request)
 {
     const struct iotrail_function *function = event->function;
     const unsigned mpi_layers = LAYER_BIT(MPIIO) | LAYER_BIT(MPI);
     bool is_system_call = is_in_layers(function, LAYER_BIT(POSIX) | LAYER_BIT(STDIO));
     bool is_mpi = is_in_layers(function, mpi_layers);
     /* A read or a copy may offer more room than there is data. */
-    bool only_offers = is_system_call && (function->op == IOTRAIL_OP_READ || roles->copies) &&
+    bool only_offers = is_system_call && (function->op == IOTRAIL_OP_READ || traits->copies) &&
                        event->bytes < LARGEST_SYSTEM_TRANSFER;
     if ((!is_transfer(function) && !is_mpi) || only_offers)
         return;

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "analysis/doctor/measure.h"
-#include "analysis/doctor/roles.h"
 #include "model/number_set.h"
 #include "model/tally.h"
+#include "model/traits.h"
 
 #define SECOND_NS INT64_C(1000000000)
 
@@ -34,16 +34,16 @@ void incidents_clear(struct incidents *incidents);
 
 void note_wait(struct incidents *incidents, const struct iotrail_event *event);
 void note_transfer(struct incidents *incidents, const struct iotrail_event *event,
-                   const struct roles *roles, int64_t request);
+                   const struct traits *traits, int64_t request);
 
 ALWAYS_INLINE void incidents_add(struct incidents *incidents, const struct iotrail_event *event,
-                                 const struct roles *roles, int64_t request)
+                                 const struct traits *traits, int64_t request)
 {
     if (unlikely(event->end_ns > event->start_ns + SECOND_NS - 1 ||
                  (event->function->op == IOTRAIL_OP_LOCK && event->outcome != IOTRAIL_RETURNED)))
         note_wait(incidents, event);
     if (unlikely(request > INT32_MAX || event->bytes > INT32_MAX))
-        note_transfer(incidents, event, roles, request);
+        note_transfer(incidents, event, traits, request);
 }
 
 /* Whether it is a system call on one of the job's files, and so has no reason to wait. */

@@ -1,7 +1,7 @@
 /* Finds where a process repeats a few calls that get it nowhere. */
 #pragma once
 
-#include "analysis/doctor/roles.h"
+#include "model/traits.h"
 
 enum { LOOP_CALLS = 8 };
 
@@ -24,14 +24,14 @@ struct polling {
 };
 
 void polling_follow(struct polling *polling, const struct iotrail_event *event,
-                    const struct roles *roles);
+                    const struct traits *traits);
 
 ALWAYS_INLINE void polling_add(struct polling *polling, const struct iotrail_event *event,
-                               const struct roles *roles)
+                               const struct traits *traits)
 {
     polling->latest.calls_after++;
     if (unlikely(polling->current.calls || event->bytes <= 0))
-        polling_follow(polling, event, roles);
+        polling_follow(polling, event, traits);
 }
 
 /* Appends to `runs` the run that the process ended in, and the longest other one, if it has any. */

@@ -192,34 +192,34 @@ static void add_posix_transfer(struct process_usage *gathered, struct file_use *
 }
 
 static void add_library_transfer(struct file_use *file, enum direction way,
-                                 const struct sample *sample, const struct roles *roles)
+                                 const struct sample *sample, const struct traits *traits)
 {
     const struct iotrail_event *event = sample->event;
     struct file_group *group = file->group;
     if (!(event->enclosing_layers & LIBRARY_LAYERS))
         count(group, LIBRARY_TRANSFERS + way, sample);
-    if (event->function->layer == IOTRAIL_LAYER_MPIIO && role_number(event, roles->comm_size) != 1)
-        count(group, (roles->is_collective ? COLLECTIVE_TRANSFERS : INDEPENDENT_TRANSFERS) + way,
+    if (event->function->layer == IOTRAIL_LAYER_MPIIO && role_number(event, traits->comm_size) != 1)
+        count(group, (traits->is_collective ? COLLECTIVE_TRANSFERS : INDEPENDENT_TRANSFERS) + way,
               sample);
-    if (role_number(event, roles->collective_asked) == 1 &&
-        role_number(event, roles->collective_used) == 0) {
+    if (role_number(event, traits->collective_asked) == 1 &&
+        role_number(event, traits->collective_used) == 0) {
         count(group, FALLBACKS, sample);
-        int64_t causes = role_number(event, roles->fallback_cause);
+        int64_t causes = role_number(event, traits->fallback_cause);
         group->fallback_causes |= (uint64_t)MAX(causes, 0);
     }
 }
 
 static void add_transfer(struct process_usage *gathered, struct file_use *file,
-                         const struct sample *sample, const struct roles *roles, int64_t request)
+                         const struct sample *sample, const struct traits *traits, int64_t request)
 {
     const struct iotrail_function *function = sample->event->function;
     enum direction way = function->op == IOTRAIL_OP_WRITE ? WRITING : READING;
     if (likely(function->layer == IOTRAIL_LAYER_POSIX))
-        add_posix_transfer(gathered, file, way, sample, roles->copies ? IOTRAIL_NONE : request);
+        add_posix_transfer(gathered, file, way, sample, traits->copies ? IOTRAIL_NONE : request);
     else if (function->layer == IOTRAIL_LAYER_STDIO && sample->bytes)
         count(file->group, STDIO_TRANSFERS + way, sample);
     else if (is_in_layers(function, LIBRARY_LAYERS))
-        add_library_transfer(file, way, sample, roles);
+        add_library_transfer(file, way, sample, traits);
 }
 
 /* Other calls */
@@ -243,7 +243,7 @@ static void add_lock(struct process_usage *gathered, struct file_group *group,
 }
 
 static void add_metadata_call(struct file_use *file, const struct sample *sample,
-                              const struct roles *roles)
+                              const struct traits *traits)
 {
     const struct iotrail_event *event = sample->event;
     enum iotrail_op op = event->function->op;
@@ -252,9 +252,9 @@ static void add_metadata_call(struct file_use *file, const struct sample *sample
         return;
     if (op == IOTRAIL_OP_OPEN) {
         count(file->group, OPENS, sample);
-        file->summary.emptyings += (role_number(event, roles->open_flags) & TRUNCATING) != 0;
+        file->summary.emptyings += (role_number(event, traits->open_flags) & TRUNCATING) != 0;
     } else if (op == IOTRAIL_OP_TRUNCATE) {
-        file->summary.emptyings += role_number(event, roles->length) == 0;
+        file->summary.emptyings += role_number(event, traits->length) == 0;
     } else if (op == IOTRAIL_OP_UNLINK || op == IOTRAIL_OP_RENAME) {
         file->summary.removals++;
     }
@@ -277,7 +277,7 @@ static void add_failed_lookup(struct process_usage *gathered, const struct sampl
 }
 
 /* Programs meet many errors by design. These mean that data did not reach or leave the storage. */
-static bool loses_data(const struct iotrail_event *event, const struct roles *roles,
+static bool loses_data(const struct iotrail_event *event, const struct traits *traits,
                        enum file_class class)
 {
     const struct iotrail_function *function = event->function;
@@ -286,20 +286,20 @@ static bool loses_data(const struct iotrail_event *event, const struct roles *ro
         return is_transfer(function);
     if (error == ENOSPC || error == EDQUOT || error == EFBIG)
         return is_transfer(function) || function->op == IOTRAIL_OP_SYNC ||
-               roles->purpose == PURPOSE_METADATA || roles->purpose == PURPOSE_FLUSH ||
-               roles->purpose == PURPOSE_ALLOCATE;
+               traits->purpose == PURPOSE_METADATA || traits->purpose == PURPOSE_FLUSH ||
+               traits->purpose == PURPOSE_ALLOCATE;
     if (class == FILE_SYSTEM)
         return false;
     if (is_transfer(function))
         return error != EAGAIN && error != EINTR && error != EISDIR && error != ESPIPE &&
-               error != EPIPE && error != ECANCELED && (!roles->copies || error == EIO);
+               error != EPIPE && error != ECANCELED && (!traits->copies || error == EIO);
     return (error == EIO || error == ESTALE) &&
            (function->op == IOTRAIL_OP_SYNC || function->op == IOTRAIL_OP_CLOSE ||
-            roles->purpose == PURPOSE_FLUSH);
+            traits->purpose == PURPOSE_FLUSH);
 }
 
 void process_usage_add(struct process_usage *gathered, const struct iotrail_event *event,
-                       const struct roles *roles, int64_t request)
+                       const struct traits *traits, int64_t request)
 {
     const struct iotrail_function *function = event->function;
     if (!event->path)
@@ -307,7 +307,7 @@ void process_usage_add(struct process_usage *gathered, const struct iotrail_even
     struct sample sample = sample_of(event);
     bool is_system_call = is_in_layers(function, LAYER_BIT(POSIX) | LAYER_BIT(STDIO));
     bool has_failed = event->outcome == IOTRAIL_FAILED;
-    if (unlikely(has_failed) && is_system_call && roles->purpose == PURPOSE_METADATA &&
+    if (unlikely(has_failed) && is_system_call && traits->purpose == PURPOSE_METADATA &&
         (event->error == ENOENT || event->error == ENOTDIR)) {
         add_failed_lookup(gathered, &sample);
         return;
@@ -320,17 +320,17 @@ void process_usage_add(struct process_usage *gathered, const struct iotrail_even
     group->file_system = MAX(group->file_system, event->path->file_system);
     group->block_size = MAX(group->block_size, event->path->block_size);
 
-    if (unlikely(has_failed) && loses_data(event, roles, group->class))
+    if (unlikely(has_failed) && loses_data(event, traits, group->class))
         count(group, FAILED_TRANSFERS + (function->op != IOTRAIL_OP_READ), &sample);
     if (likely(is_transfer(function)))
-        add_transfer(gathered, file, &sample, roles, request);
-    else if (is_system_call && roles->purpose == PURPOSE_METADATA)
-        add_metadata_call(file, &sample, roles);
+        add_transfer(gathered, file, &sample, traits, request);
+    else if (is_system_call && traits->purpose == PURPOSE_METADATA)
+        add_metadata_call(file, &sample, traits);
     else if (is_system_call && function->op == IOTRAIL_OP_SYNC)
         count(group, SYNCS, &sample);
     else if (function->op == IOTRAIL_OP_LOCK)
         add_lock(gathered, group, &sample);
-    else if (function->layer == IOTRAIL_LAYER_STDIO && roles->purpose == PURPOSE_CONTROL)
+    else if (function->layer == IOTRAIL_LAYER_STDIO && traits->purpose == PURPOSE_CONTROL)
         group->sets_buffer = true;
 }
 

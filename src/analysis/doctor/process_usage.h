@@ -9,5 +9,5 @@ struct process_usage;
 struct process_usage *process_usage_begin(struct usage *usage,
                                           const struct iotrail_process *process);
 void process_usage_add(struct process_usage *gathered, const struct iotrail_event *event,
-                       const struct roles *roles, int64_t request);
+                       const struct traits *traits, int64_t request);
 void process_usage_end(struct process_usage *gathered);

@@ -4,7 +4,7 @@
 #include "analysis/doctor/survey_wire.h"
 
 struct worker {
-    struct role_cache roles;
+    struct traits_cache traits;
     struct survey part;
     struct tally last_active_ns; /* by the index of a process */
 };
@@ -40,7 +40,7 @@ static void destroy(void *state)
     struct worker *worker = state;
     clear_gathered(&worker->part);
     tally_clear(&worker->last_active_ns, NULL);
-    g_free(worker->roles.roles);
+    g_free(worker->traits.items);
     g_free(worker);
 }
 
@@ -58,16 +58,16 @@ static void add_process(void *state, struct iotrail_cursor *cursor)
     int64_t last_active_ns = 0;
     bool holds_many = false;
     for (; event; event = iotrail_next(cursor)) {
-        const struct roles *roles = roles_of(&worker->roles, event->function);
-        int64_t request = role_number(event, roles->request);
-        process_usage_add(usage, event, roles, request);
-        incidents_add(&part->incidents, event, roles, request);
-        polling_add(&polling, event, roles);
-        if (changes_descriptors(event, roles)) {
-            descriptors_add(descriptors, event, roles);
+        const struct traits *traits = traits_of(&worker->traits, event->function);
+        int64_t request = role_number(event, traits->request);
+        process_usage_add(usage, event, traits, request);
+        incidents_add(&part->incidents, event, traits, request);
+        polling_add(&polling, event, traits);
+        if (changes_descriptors(event, traits)) {
+            descriptors_add(descriptors, event, traits);
             holds_many = descriptors_count(descriptors) >= 2 * SMALLEST_PILE;
         } else if (unlikely(holds_many) && is_transfer(event->function)) {
-            descriptors_note_transfer(descriptors, role_number(event, roles->fd));
+            descriptors_note_transfer(descriptors, role_number(event, traits->fd));
         }
         part->has_open_calls |= event->outcome == IOTRAIL_OPEN;
         last_active_ns = MAX(event->start_ns, event->end_ns);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "analysis/doctor/measure.h"
-#include "analysis/doctor/roles.h"
 #include "model/file_class.h"
 #include "model/tally.h"
+#include "model/traits.h"
 
 enum {
     SMALL_REQUEST = 1 << 20,
