@@ -136,6 +136,7 @@ def test_a_crash_inside_a_write_shows_its_size(library):
     recorded = library.trace("writer.c", "crash", ranks=1, status=None)
     [write] = recorded.select(layer="mpiio", end_ns=None)
     assert (write["offset"], write["bytes"], write["args"]["size"]) == (1 << 30, None, 2400)
+    assert "killed by SIG" in iotrail("summary", recorded.path).stdout
 
 
 @each_of(OPEN_MPI_4, MPICH_4)

@@ -30,6 +30,18 @@ static sigset_t passed_signals(void)
     return signals;
 }
 
+/* Whoever waits for the command to close a pipe must not wait for us. But Hydra kills the job as
+ * soon as a rank's socket closes, so we hold that until the rank's end is recorded. */
+static void drop_descriptors(void)
+{
+    const char *launcher_socket = g_getenv("PMI_FD");
+    int fd = launcher_socket ? (int)g_ascii_strtoll(launcher_socket, NULL, 10) : -1;
+    bool is_held = fd > STDERR_FILENO && dup2(fd, STDERR_FILENO + 1) >= 0;
+    close(STDIN_FILENO);
+    close(STDOUT_FILENO);
+    closefrom(STDERR_FILENO + 1 + is_held);
+}
+
 /* Returns the child, or -1 and errno. It gets the signal state that we were started with. */
 static pid_t start(char **command, char **environment)
 {
@@ -55,10 +67,7 @@ static pid_t start(char **command, char **environment)
         errno = error;
         return -1;
     }
-    /* Whoever waits for the command to close a pipe must not wait for us. */
-    close(STDIN_FILENO);
-    close(STDOUT_FILENO);
-    closefrom(STDERR_FILENO + 1);
+    drop_descriptors();
     return child;
 }
 
