@@ -1,5 +1,6 @@
 """The CPU time and peak memory of every reading command on very large traces."""
 
+import os
 import shutil
 import sys
 from collections.abc import Sequence
@@ -44,7 +45,9 @@ COMMANDS = [
 ]
 GOAL_MB = 1000
 GOAL_GROWTH = 13
-LIMITED = ["sh", "-c", 'ulimit -n 64 && exec "$@" >/dev/null', "sh"]
+# The harness hides the caller's IOTRAIL_ variables.
+DUCKDB = f"IOTRAIL_DUCKDB={os.environ.get('IOTRAIL_DUCKDB', '')}"
+LIMITED = ["env", DUCKDB, "sh", "-c", 'ulimit -n 64 && exec "$@" >/dev/null', "sh"]
 
 
 def measure(bench: Bench, names: Sequence[str]) -> Table:

@@ -2,8 +2,12 @@
 
 #include "analysis/conflicts/pairs.h"
 
-/* A range with its access takes about 300 bytes. */
-enum { DEFAULT_RANGE_LIMIT = 1500000 };
+/* A range with its access takes about 300 bytes, and a process in the replay as much as several. */
+static size_t ranges_that_fit(const struct iotrail_trace *trace)
+{
+    enum { MOST = 1500000, FEWEST = 700000, PER_PROCESS = 8 };
+    return MOST - MIN(iotrail_overview(trace)->process_count * PER_PROCESS, MOST - FEWEST);
+}
 
 const char *model_name(enum model model)
 {
@@ -73,7 +77,7 @@ struct conflicts conflicts_find(struct iotrail_trace *trace, const struct iotrai
     static const struct iotrail_filter everything;
     struct conflict_options chosen = options ? *options : (struct conflict_options){0};
     chosen.models = chosen.models ? chosen.models : ALL_MODELS;
-    chosen.range_limit = chosen.range_limit ? chosen.range_limit : DEFAULT_RANGE_LIMIT;
+    chosen.range_limit = chosen.range_limit ? chosen.range_limit : ranges_that_fit(trace);
     struct survey survey = {
         .trace = trace, .filter = filter ? filter : &everything, .options = &chosen};
     survey_take(&survey);
