@@ -12,7 +12,8 @@ trace { major = 1; minor = 8; byte_order = le; packet.header := struct { u32 mag
 clock { name = wall; freq = 1000000000; offset_s = 1700000000; };
 typealias integer { size = 64; align = 8; signed = false; map = clock.wall.value; } := time;
 stream {
-  packet.context := struct { u32 packet_size; u32 content_size; %s string node; };
+  packet.context := struct { u32 packet_size; u32 content_size;
+                             time timestamp_begin; time timestamp_end; %s string node; };
   event.header := struct { u8 id; time timestamp; };
 };
 event { id = 0; name = "phase enter"; fields := struct {
@@ -25,7 +26,8 @@ event { id = 1; name = "sample"; fields := struct {
 
 
 def stream(rank, steps, has_rank):
-    data = struct.pack("<I", rank) * has_rank + b"node%d\0" % (rank // 100)
+    data = struct.pack("<QQ", 0, 1000 * steps)
+    data += struct.pack("<I", rank) * has_rank + b"node%d\0" % (rank // 100)
     for step in range(steps):
         time = 1000 * step + rank % 7
         data += struct.pack("<BQ", 0, time)
