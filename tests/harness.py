@@ -1,5 +1,6 @@
 """Builds programs, runs them under iotrail, and reads the trace back."""
 
+import fcntl
 import hashlib
 import json
 import os
@@ -74,11 +75,14 @@ def build(source, *flags, compiler="cc"):
     content = b"".join(path.read_bytes() for path in [source, *headers])
     digest = hashlib.sha256(repr(command).encode() + content).hexdigest()[:16]
     program = BUILD / "programs" / digest / source.stem
-    if not program.exists():
-        program.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = program.with_suffix(f".{os.getpid()}")
-        run(*command, "-o", unfinished, cwd=program.parent)
-        unfinished.rename(program)
+    program.parent.mkdir(parents=True, exist_ok=True)
+    # Another worker must not replace a program that this one is running.
+    with (program.parent / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not program.exists():
+            unfinished = program.with_suffix(".unfinished")
+            run(*command, "-o", unfinished, cwd=program.parent)
+            unfinished.rename(program)
     return program
 
 
