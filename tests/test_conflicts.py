@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from harness import build, trace
 
+pytestmark = pytest.mark.reader
+
 MODELS = ["posix", "commit", "session", "mpiio"]
 
 

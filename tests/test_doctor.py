@@ -10,6 +10,8 @@ import pytest
 from findings import assert_says, codes, only, slow_storage, with_limit
 from harness import IOTRAIL, PYTHON, build, run, trace
 
+pytestmark = pytest.mark.reader
+
 FIELDS = ["code", "severity", "seconds", "summary", "evidence", "advice"]
 FIELDS += ["path", "example_path", "object", "layer"]
 

@@ -6,6 +6,8 @@ import pytest
 from findings import assert_says, codes, only
 from harness import Trace, build, iotrail, run
 
+pytestmark = pytest.mark.reader
+
 LOCK = "fcntl(3, F_SETLKW, {l_type=F_WRLCK, l_whence=SEEK_SET, l_start=%d, l_len=100}"
 OPEN = 'openat(AT_FDCWD, "/nfs/out.dat", O_RDWR) = 3'
 IDLE = ["poll([{fd=5, events=POLLIN}], 1, 0) = 0 (Timeout)", "sched_yield() = 0"]

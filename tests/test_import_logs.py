@@ -7,6 +7,8 @@ import pytest
 from harness import iotrail
 from import_inputs import fields, imported, imported_text
 
+pytestmark = pytest.mark.reader
+
 OPEN = 'openat(AT_FDCWD, "/d/a", O_RDWR) = 3\n'
 LOG = (
     '7 10:00:00.000010 openat(AT_FDCWD, "/d/a", O_RDWR) = 3 <0.000002>\n'

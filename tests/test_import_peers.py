@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from import_inputs import DXT, dxt_block, fields, imported, imported_text, write_recorder
 
+pytestmark = pytest.mark.reader
+
 MS = 1000000
 
 

@@ -9,6 +9,8 @@ import pytest
 from harness import IOTRAIL, Trace, build, iotrail, mpich, openmpi, run, trace
 from import_inputs import fields, imported
 
+pytestmark = pytest.mark.reader
+
 AWKWARD = 'a "b", <c>) = 1\né'
 EXPECTED = {
     ("plain", "write"): 180,

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from harness import IOTRAIL, build, iotrail, openmpi, run, trace
 
+pytestmark = pytest.mark.reader
+
 COMMANDS = ["summary", "dump", "stats", "status", "diff"]
 FIELDS = (
     "host pid tid rank start_ns end_ns layer func op path object offset bytes failed ret errno "

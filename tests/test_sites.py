@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from harness import PROGRAMS, Trace, build, run, trace
 
+pytestmark = pytest.mark.reader
+
 CALLER = PROGRAMS / "sites" / "caller.c"
 METHODS = PROGRAMS / "sites" / "methods.cpp"
 NO_BUILD_ID = "-Wl,--build-id=none"

@@ -7,6 +7,8 @@ from collections import defaultdict
 import pytest
 from harness import PROGRAMS, PYTHON, build, openmpi, total, trace
 
+pytestmark = pytest.mark.reader
+
 
 @pytest.fixture(scope="module")
 def layers(tmp_path_factory):

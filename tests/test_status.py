@@ -10,6 +10,8 @@ import time
 import pytest
 from harness import IOTRAIL, TIMEOUT_S, Trace, build, openmpi
 
+pytestmark = pytest.mark.reader
+
 
 def waiting_threads(recorded):
     if recorded.command("status", status=None).returncode:

@@ -4,7 +4,10 @@ import csv
 import io
 import resource
 
+import pytest
 from harness import PROGRAMS, PYTHON, build, openmpi, run, total, trace
+
+pytestmark = pytest.mark.reader
 
 
 def data_files(summary):

@@ -152,7 +152,7 @@ int supervise(const struct store *store, char **command, char **environment)
     pid_t child = start(command, environment);
     int own = child < 0 ? cannot_run(command[0], errno) : 0;
     if (child > 0) {
-        struct witness witness = witness_start(command);
+        struct witness witness = witness_start();
         warn_once(&live, store->trace_file.path, state_start(store, self, when, child, command));
         int status = wait_for(child, witness);
         own = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);

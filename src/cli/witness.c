@@ -1,6 +1,7 @@
 #include "cli/witness.h"
 
 #include <errno.h>
+#include <glib.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -12,12 +13,12 @@
 enum { PATIENCE_NS = 20000000 };
 
 /* Whoever signals `run` by its name or its arguments must not reach us too. */
-static void drop_name(char **command)
+static void drop_name(void)
 {
-    while (command[1])
-        command++;
-    size_t size = (size_t)(strchr(*command, '\0') - program_invocation_name);
-    strncpy(program_invocation_name, "witness", size);
+    g_autofree char *arguments = NULL;
+    size_t size;
+    if (g_file_get_contents("/proc/self/cmdline", &arguments, &size, NULL) && size)
+        strncpy(program_invocation_name, "witness", size - 1);
     prctl(PR_SET_NAME, "witness");
 }
 
@@ -35,13 +36,13 @@ static _Noreturn void answer(int socket)
     _exit(0);
 }
 
-struct witness witness_start(char **command)
+struct witness witness_start(void)
 {
     int ends[2] = {-1, -1};
     pid_t pid = socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 ? fork() : -1;
     if (pid == 0) {
         close(ends[0]);
-        drop_name(command);
+        drop_name();
         answer(ends[1]);
     }
     close(ends[1]);

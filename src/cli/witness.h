@@ -10,7 +10,6 @@ struct witness {
     int socket;
 };
 
-/* `command` is the end of our own arguments. */
-struct witness witness_start(char **command);
+struct witness witness_start(void);
 bool witness_saw(struct witness witness, int signal);
 void witness_dismiss(struct witness witness);

@@ -11,6 +11,7 @@ from ..measure import Bench
 from ..process import Command
 from ..tools import Iotrail, Recorder, Tool
 from ..workloads import Workload, Workloads
+from .scale import DUCKDB
 
 WORKLOADS: dict[str, Callable[[Workloads], Workload | None]] = {
     "ior-posix": lambda make: make.ior("POSIX", block_kib=16, segments=8000),
@@ -39,7 +40,7 @@ COMMANDS: Sequence[tuple[str, str, int]] = [
 
 def _keep_trace(bench: Bench, tool: Tool, workload: Workload) -> Path:
     bench.record(tool, tool.settings(workload)[0], workload)
-    kept = bench.space.root / f"{tool.key}-trace"
+    kept = bench.space.output.with_name(f"{tool.key}-trace")
     shutil.rmtree(kept, ignore_errors=True)
     return (bench.space.output / "trace").rename(kept)
 
@@ -50,7 +51,8 @@ def _cost(bench: Bench, command: Command) -> tuple[float, float]:
     for _ in range(bench.rounds or 5):
         bench.space.clear()
         script = 'ulimit -s "$(ulimit -H -s)" && exec "$@" > "$0"'
-        samples.append(bench.meter(["sh", "-c", script, bench.space.data / "printed", *command]))
+        printing = ["env", DUCKDB, "sh", "-c", script, str(bench.space.data / "printed")]
+        samples.append(bench.meter([*printing, *command]))
     return median(s.cpu_ns for s in samples) / 1e6, median(s.peak_bytes for s in samples) / 1e6
 
 
