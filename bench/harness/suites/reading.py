@@ -18,7 +18,7 @@ WORKLOADS: dict[str, Callable[[Workloads], Workload | None]] = {
     "metadata": lambda make: make.callrate("metadata", 50_000),
 }
 
-# Each command, the peer's, and how many times faster ours must be on the first workload.
+# Each command, the peer's, and how many times faster ours must be on IOR.
 COMMANDS: Sequence[tuple[str, str, int]] = [
     ("summary", "recorder2text", 10),
     ("dump", "recorder2text", 3),
@@ -67,7 +67,7 @@ def measure(bench: Bench, names: Sequence[str]) -> Table:
             continue
         places = {"TRACE": _keep_trace(bench, ours, workload), "OUT": bench.space.output / "out"}
         theirs = {}
-        if peer:
+        if peer and workload.mpi:
             trace = _keep_trace(bench, peer, workload)
             for program in {program for _, program, _ in COMMANDS if program}:
                 theirs[program] = _cost(bench, [peer.prefix / "bin" / program, trace])[0]
