@@ -39,7 +39,7 @@ stack_at_setjmp:
     add $8, %rsp
     ret
 
-/* void valgrind_request(const uintptr_t words[6]): rotations that add up to none mark a request */
+/* uintptr_t valgrind_request(const uintptr_t words[6]): rotations that add up to none mark one */
 valgrind_request:
     mov %rdi, %rax
     xor %edx, %edx
@@ -48,6 +48,7 @@ valgrind_request:
     rol $61, %rdi
     rol $51, %rdi
     xchg %rbx, %rbx
+    mov %rdx, %rax
     ret
 
 vfork:
@@ -99,6 +100,7 @@ valgrind_request:
     ror x12, x12, #51
     ror x12, x12, #61
     orr x10, x10, x10
+    mov x0, x3
     ret
 
 vfork:

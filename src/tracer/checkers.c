@@ -55,13 +55,13 @@ int own_clock_gettime(clockid_t clock, struct timespec *now)
     return ((__typeof__(&clock_gettime))in_libc(&real, "clock_gettime", "GLIBC_2.17"))(clock, now);
 }
 
-/* In arch.S. It does nothing outside Valgrind. */
-void valgrind_request(const uintptr_t words[6]);
+/* In arch.S. Outside Valgrind it does nothing, and returns 0. */
+uintptr_t valgrind_request(const uintptr_t words[6]);
 
-void checkers_note_stack(const void *stack, size_t size)
+bool checkers_watch_stack(void)
 {
-    enum { STACK_REGISTER = 0x1501 };
-    valgrind_request((uintptr_t[6]){STACK_REGISTER, (uintptr_t)stack, (uintptr_t)stack + size});
+    enum { RUNNING_ON_VALGRIND = 0x1001 };
+    return valgrind_request((uintptr_t[6]){RUNNING_ON_VALGRIND}) != 0;
 }
 
 void checkers_look_away(bool away)

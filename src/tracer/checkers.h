@@ -5,7 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-void checkers_note_stack(const void *stack, size_t size);
+/* Valgrind may take a change of stacks for a large frame, and all between the two for dead. */
+bool checkers_watch_stack(void);
 
 /* Around a probe of memory that may be bad. */
 void checkers_look_away(bool away);

@@ -21,7 +21,10 @@ static pthread_key_t thread_end;
 void lane_run(struct lane *lane, void (*task)(void *), void *argument)
 {
     uint64_t mask = signals_block();
-    call_on_stack(task, argument, lane->stack + sizeof lane->stack);
+    if (checkers_watch_stack())
+        task(argument);
+    else
+        call_on_stack(task, argument, lane->stack + sizeof lane->stack);
     signals_restore(mask);
 }
 
@@ -102,7 +105,6 @@ static struct lane *blank_lane(struct process *process)
     if (!lane)
         return NULL;
     SYSTEM_CALL(SYS_madvise, lane, sizeof *lane, MADV_WIPEONFORK);
-    checkers_note_stack(lane->stack, sizeof lane->stack);
     lane->process = process;
     return lane;
 }
