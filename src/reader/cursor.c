@@ -2,6 +2,7 @@
 #include "reader/filter.h"
 #include "reader/share.h"
 #include "reader/spill.h"
+#include "reader/stretch.h"
 #include "reader/walker.h"
 
 #include <errno.h>
@@ -30,7 +31,8 @@ struct iotrail_cursor {
     struct spill *spill;
     size_t batch_bytes;
     bool first_was_given;
-    bool is_by_stream; /* all times count as equal */
+    bool is_by_stream;      /* all times count as equal */
+    struct stretch stretch; /* if so */
     size_t count;
     struct source heap[];
 };
@@ -98,13 +100,12 @@ static size_t memory_to_decode(const struct stream *stream)
 }
 
 /* The end of the streams from `first` on that can be merged at once. */
-static size_t end_of_group(const struct iotrail_trace *trace, const struct iotrail_filter *filter,
-                           size_t first, size_t most)
+static size_t end_of_group(const GPtrArray *streams, const struct iotrail_filter *filter,
+                           size_t first, size_t most, size_t room)
 {
     size_t end = first;
-    for (size_t bytes = 0; end < MIN(trace->streams->len, first + most) && bytes < MERGE_BYTES;
-         end++) {
-        const struct stream *stream = trace->streams->pdata[end];
+    for (size_t bytes = 0; end < MIN(streams->len, first + most) && bytes < room; end++) {
+        const struct stream *stream = streams->pdata[end];
         if (!filter || filter_selects_process(filter, &stream->process->public))
             bytes += memory_to_decode(stream);
     }
@@ -119,16 +120,17 @@ static void report_spill(struct iotrail_trace *trace, int error)
 
 /* Merges group after group into a file, and then merges those runs. */
 static struct iotrail_cursor *read_through_spill(struct iotrail_trace *trace,
-                                                 const struct iotrail_filter *filter)
+                                                 const struct iotrail_filter *filter,
+                                                 const GPtrArray *all, size_t room)
 {
     struct iotrail_cursor *cursor = cursor_new(trace, filter, NULL, 0);
     cursor->spill = spill_new();
     int error = cursor->spill ? 0 : errno;
     /* About as many runs as streams in each keeps both merges in the cache. */
-    size_t most = (size_t)1 << g_bit_storage(trace->streams->len) / 2;
-    for (size_t first = 0, end; !error && first < trace->streams->len; first = end) {
-        end = end_of_group(trace, filter, first, most);
-        void **streams = trace->streams->pdata + first;
+    size_t most = (size_t)1 << g_bit_storage(all->len) / 2;
+    for (size_t first = 0, end; !error && first < all->len; first = end) {
+        end = end_of_group(all, filter, first, most, room);
+        void **streams = all->pdata + first;
         struct iotrail_cursor *group = cursor_new(trace, filter, streams, end - first);
         struct spilled_run *run = spill_write(cursor->spill, group);
         error = run ? 0 : errno;
@@ -143,25 +145,52 @@ static struct iotrail_cursor *read_through_spill(struct iotrail_trace *trace,
     return cursor;
 }
 
+static struct iotrail_cursor *merge(struct iotrail_trace *trace,
+                                    const struct iotrail_filter *filter, const GPtrArray *streams,
+                                    size_t room)
+{
+    if (end_of_group(streams, filter, 0, streams->len, room) < streams->len)
+        return read_through_spill(trace, filter, streams, room);
+    return cursor_new(trace, filter, streams->pdata, streams->len);
+}
+
 struct iotrail_cursor *iotrail_read(struct iotrail_trace *trace,
                                     const struct iotrail_filter *filter)
 {
-    if (end_of_group(trace, filter, 0, trace->streams->len) < trace->streams->len)
-        return read_through_spill(trace, filter);
-    return cursor_new(trace, filter, trace->streams->pdata, trace->streams->len);
+    return merge(trace, filter, trace->streams, MERGE_BYTES);
 }
 
-struct iotrail_cursor *iotrail_read_streams(struct iotrail_trace *trace,
-                                            const struct iotrail_filter *filter)
+struct iotrail_cursor *read_processes(struct iotrail_trace *trace,
+                                      const struct iotrail_filter *filter,
+                                      const GPtrArray *processes, size_t sharers)
 {
-    struct iotrail_cursor *cursor =
-        cursor_new(trace, filter, trace->streams->pdata, trace->streams->len);
+    g_autoptr(GPtrArray) streams = g_ptr_array_new();
+    for (guint i = 0; i < processes->len; i++)
+        g_ptr_array_extend(streams, ((struct process *)processes->pdata[i])->streams, NULL, NULL);
+    return merge(trace, filter, streams, MERGE_BYTES / sharers);
+}
+
+struct iotrail_cursor *read_stretch(struct iotrail_trace *trace,
+                                    const struct iotrail_filter *filter,
+                                    const struct stretch *stretch)
+{
+    size_t count = trace->streams->len ? stretch->last_stream - stretch->first_stream + 1 : 0;
+    struct iotrail_cursor *cursor = cursor_new(
+        trace, filter, count ? trace->streams->pdata + stretch->first_stream : NULL, count);
     cursor->is_by_stream = true;
+    cursor->stretch = *stretch;
     cursor->batch_bytes = LARGEST_BATCH;
     for (size_t i = 0; i < cursor->count; i++)
         cursor->heap[i].time = 0;
     make_heap(cursor);
     return cursor;
+}
+
+struct iotrail_cursor *iotrail_read_streams(struct iotrail_trace *trace,
+                                            const struct iotrail_filter *filter)
+{
+    struct stretch all = {.last_stream = trace->streams->len - 1, .end_chunk = G_MAXUINT};
+    return read_stretch(trace, filter, &all);
 }
 
 static void close_source(const struct iotrail_cursor *cursor, const struct source *source)
@@ -173,12 +202,22 @@ static void close_source(const struct iotrail_cursor *cursor, const struct sourc
         walker_free(source->walker);
 }
 
+static struct walker *start_walker(struct iotrail_cursor *cursor, const struct stream *stream)
+{
+    struct walker *walker = walker_new(cursor->trace, stream, &cursor->filter, cursor->batch_bytes);
+    const struct stretch *stretch = &cursor->stretch;
+    void **streams = cursor->trace->streams->pdata;
+    if (cursor->is_by_stream)
+        walker_narrow(walker, stream == streams[stretch->first_stream] ? stretch->first_chunk : 0,
+                      stream == streams[stretch->last_stream] ? stretch->end_chunk : G_MAXUINT);
+    return walker;
+}
+
 static void advance_first(struct iotrail_cursor *cursor)
 {
     struct source *first = cursor->heap;
     if (unlikely(!first->walker) && !first->run)
-        first->walker =
-            walker_new(cursor->trace, first->stream, &cursor->filter, cursor->batch_bytes);
+        first->walker = start_walker(cursor, first->stream);
     first->event =
         likely(first->walker) ? walker_next(first->walker) : spilled_run_next(first->run);
     if (likely(first->event)) {
@@ -271,8 +310,7 @@ static guint start_of_share(const struct reduction *reduction, int index, int co
     return start;
 }
 
-/* A launcher or a batch system may have bound us to a few. */
-static size_t usable_cores(void)
+size_t usable_cores(void)
 {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores)

@@ -30,7 +30,7 @@ struct walker {
 
     struct decoder *decoder;
     const struct chunk *chunk; /* being decoded, or NULL */
-    guint next_chunk;
+    guint next_chunk, end_chunk;
     bool broken; /* notes and open calls have been missed */
     const struct record *record, *batch_end;
     uint64_t call;
@@ -66,10 +66,17 @@ struct walker *walker_new(struct iotrail_trace *trace, const struct stream *stre
         .until_ns = filter->until_ns ? filter->until_ns : INT64_MAX,
         .batch_bytes = batch_bytes,
         .decoder = decoder_new(),
+        .end_chunk = stream->chunks->len,
         .tid = stream->process->public.pid,
         .names = g_hash_table_new_full(NULL, NULL, NULL, name_free),
     };
     return walker;
+}
+
+void walker_narrow(struct walker *walker, guint first, guint end)
+{
+    walker->next_chunk = first;
+    walker->end_chunk = MIN(end, walker->end_chunk);
 }
 
 void walker_free(struct walker *walker)
@@ -278,7 +285,7 @@ static NEVER_INLINE bool next_batch(struct walker *walker)
                 give_up_chunk(walker);
             walker->chunk = NULL;
         }
-        if (walker->next_chunk == walker->stream->chunks->len)
+        if (walker->next_chunk >= walker->end_chunk)
             return false;
         guint index = walker->next_chunk++;
         if (!can_be_skipped(walker, index))

@@ -1,0 +1,48 @@
+#include "reader/stretch.h"
+
+#include "reader/filter.h"
+#include "reader/trace.h"
+
+static uint64_t calls_to_decode(const struct stream *stream, const struct chunk *chunk,
+                                const struct iotrail_filter *filter)
+{
+    bool is_outside = stream_time(stream, chunk, chunk->span.last_tick) < filter->since_ns ||
+                      (filter->until_ns &&
+                       stream_time(stream, chunk, chunk->span.first_tick) >= filter->until_ns);
+    return is_outside ? 0 : chunk->span.calls;
+}
+
+static bool may_cut_before(const struct stream *stream, guint index, enum cut cut)
+{
+    if (cut == CUT_BETWEEN_PROCESSES)
+        return !index && stream == stream->process->streams->pdata[0];
+    const struct chunk *chunk = &g_array_index(stream->chunks, struct chunk, index);
+    return !index || !(chunk->flags & (CHUNK_CONTINUED | CHUNK_NESTED));
+}
+
+GArray *stretches_of(struct iotrail_trace *trace, const struct iotrail_filter *filter,
+                     uint64_t calls, enum cut cut)
+{
+    GArray *stretches = g_array_new(false, false, sizeof(struct stretch));
+    struct stretch stretch = {.next_ns = INT64_MAX};
+    uint64_t taken = 0;
+    for (guint i = 0; i < trace->streams->len; i++) {
+        const struct stream *stream = trace->streams->pdata[i];
+        if (!filter_selects_process(filter, &stream->process->public))
+            continue;
+        for (guint j = 0; j < stream->chunks->len; j++) {
+            const struct chunk *chunk = &g_array_index(stream->chunks, struct chunk, j);
+            if (taken >= calls && may_cut_before(stream, j, cut)) {
+                if (j)
+                    stretch.next_ns = stream_time(stream, chunk, chunk->span.first_tick);
+                g_array_append_val(stretches, stretch);
+                stretch = (struct stretch){i, j, .next_ns = INT64_MAX};
+                taken = 0;
+            }
+            taken += calls_to_decode(stream, chunk, filter);
+            stretch.last_stream = i;
+            stretch.end_chunk = j + 1;
+        }
+    }
+    return g_array_append_val(stretches, stretch);
+}
