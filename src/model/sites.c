@@ -17,6 +17,7 @@ struct site_resolver {
     GHashTable *objects; /* by path */
     GHashTable *places;  /* by site */
     GStringChunk *strings;
+    GMutex lock;
 };
 
 static void object_free(void *pointer)
@@ -36,6 +37,7 @@ struct site_resolver *site_resolver_new(void)
         .places = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .strings = g_string_chunk_new(4096),
     };
+    g_mutex_init(&resolver->lock);
     return resolver;
 }
 
@@ -44,6 +46,7 @@ void site_resolver_free(struct site_resolver *resolver)
     g_hash_table_unref(resolver->objects);
     g_hash_table_unref(resolver->places);
     g_string_chunk_free(resolver->strings);
+    g_mutex_clear(&resolver->lock);
     g_free(resolver);
 }
 
@@ -159,6 +162,7 @@ static char *describe(const struct source_place *place, const struct iotrail_sit
 const struct source_place *site_resolve(struct site_resolver *resolver,
                                         const struct iotrail_site *site)
 {
+    g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&resolver->lock);
     struct source_place *place = g_hash_table_lookup(resolver->places, site);
     if (place)
         return place;

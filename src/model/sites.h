@@ -10,7 +10,7 @@ struct source_place {
     const char *text; /* `function at file:line`, `function in object` or `object+0x1a2b` */
 };
 
-/* Not for two threads at once. Its places live as long as it does. */
+/* Threads may share one, and take turns. Its places live as long as it does. */
 struct site_resolver;
 
 struct site_resolver *site_resolver_new(void);
