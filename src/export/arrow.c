@@ -2,7 +2,7 @@
 #include "base/list.h"
 #include "export/arguments.h"
 #include "export/arrow_column.h"
-#include "model/sites.h"
+#include "export/arrow_stream.h"
 
 /* A batch ends early so that its offsets stay far below 2 GiB. */
 enum { MAX_ARGUMENT_BYTES = 64 << 20 };
@@ -47,7 +47,8 @@ struct event_table {
     struct iotrail_filter filter;
     struct iotrail_cursor *cursor;
     struct argument_printer *arguments;
-    struct site_resolver *sites;
+    struct site_resolver *sites, *own_sites;
+    size_t batch_rows;
     unsigned chosen; /* a bit for each field */
     size_t count;
     enum field order[FIELD_COUNT];
@@ -109,7 +110,7 @@ static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *array)
     if (!event)
         return 0;
 
-    size_t room = CLAMP(iotrail_overview(table->trace)->calls, 1, MAX_BATCH_ROWS);
+    size_t room = CLAMP(iotrail_overview(table->trace)->calls, 1, table->batch_rows);
     for (size_t i = 0; i < table->count; i++)
         arrow_column_start(&table->columns[table->order[i]], fields[table->order[i]].type, room, i);
     const struct output *arguments = &table->columns[FIELD_args].text;
@@ -147,7 +148,7 @@ static void release(struct ArrowArrayStream *stream)
     struct event_table *table = stream->private_data;
     iotrail_cursor_close(table->cursor);
     argument_printer_free(table->arguments);
-    site_resolver_free(table->sites);
+    g_clear_pointer(&table->own_sites, site_resolver_free);
     iotrail_close(table->trace);
     g_free((char *)table->filter.layers);
     g_free((char *)table->filter.ops);
@@ -187,6 +188,23 @@ static char *choose_columns(struct event_table *table, const char *columns)
     return NULL;
 }
 
+static struct ArrowArrayStream start_stream(struct event_table *table, struct iotrail_trace *trace)
+{
+    table->trace = iotrail_retain(trace);
+    table->arguments = argument_printer_new(NOTATION_JSON);
+    return (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, table};
+}
+
+void arrow_stream_of(struct iotrail_trace *trace, struct iotrail_cursor *cursor,
+                     struct site_resolver *sites, size_t rows, struct ArrowArrayStream *stream)
+{
+    struct event_table *table = g_new(struct event_table, 1);
+    *table = (struct event_table){.cursor = cursor, .sites = sites, .batch_rows = rows};
+    for (enum field field = 0; field < FIELD_COUNT; field++)
+        choose(table, field);
+    *stream = start_stream(table, trace);
+}
+
 char *iotrail_arrow_stream(struct iotrail_trace *trace, const struct iotrail_filter *filter,
                            const char *columns, bool in_time_order, struct ArrowArrayStream *stream)
 {
@@ -204,10 +222,9 @@ char *iotrail_arrow_stream(struct iotrail_trace *trace, const struct iotrail_fil
         table->filter.ranks = g_strdup(filter->ranks);
         table->filter.paths = (const char *const *)g_strdupv((char **)filter->paths);
     }
-    table->trace = iotrail_retain(trace);
     table->cursor = (in_time_order ? iotrail_read : iotrail_read_streams)(trace, &table->filter);
-    table->arguments = argument_printer_new(NOTATION_JSON);
-    table->sites = site_resolver_new();
-    *stream = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, table};
+    table->sites = table->own_sites = site_resolver_new();
+    table->batch_rows = MAX_BATCH_ROWS;
+    *stream = start_stream(table, trace);
     return NULL;
 }
