@@ -50,13 +50,55 @@ static const struct rule rules[] = {
            "/openssl.cnf/", "/.ncrc/", "/.daprc/", "/.dodsrc/")},
 };
 
-static bool holds(enum place place, const char *path, const char *text)
+/* Each text begins with one of these, and is filed under its second byte, so that one pass over a
+ * path tries only a few. */
+static bool may_begin_text(char byte)
 {
-    if (place == WHOLE)
-        return strcmp(path, text) == 0;
-    if (place == ANYWHERE)
-        return strstr(path, text);
-    return place == AT_START ? g_str_has_prefix(path, text) : g_str_has_suffix(path, text);
+    return byte == '/' || byte == '.' || byte == '_';
+}
+
+struct filed_text {
+    const struct rule *rule;
+    const char *text;
+    size_t length;
+    const struct filed_text *next;
+};
+
+static const struct filed_text *filed[UINT8_MAX + 1];
+
+static void *file_texts(void *unused)
+{
+    for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
+        for (const char *const *text = rule->texts; *text; text++) {
+            g_assert(may_begin_text(**text));
+            const struct filed_text **first = &filed[(uint8_t)(*text)[1]];
+            *first =
+                g_memdup2(&(struct filed_text){rule, *text, strlen(*text), *first}, sizeof **first);
+        }
+    }
+    return unused;
+}
+
+static bool holds(const struct filed_text *text, const char *path, const char *at, size_t left)
+{
+    enum place place = text->rule->place;
+    if ((at > path && (place == WHOLE || place == AT_START)) || left < text->length ||
+        (left > text->length && (place == WHOLE || place == AT_END)))
+        return false;
+    return at[2] == text->text[2] && memcmp(at, text->text, text->length) == 0;
+}
+
+static enum file_class class_by_rules(const char *path)
+{
+    static GOnce once = G_ONCE_INIT;
+    g_once(&once, file_texts, NULL);
+    const struct rule *none = rules + COUNT_OF(rules), *first = none;
+    for (const char *at = path, *end = path + strlen(path); at < end; at++)
+        if (may_begin_text(*at))
+            for (const struct filed_text *text = filed[(uint8_t)at[1]]; text; text = text->next)
+                if (text->rule < first && holds(text, path, at, (size_t)(end - at)))
+                    first = text->rule;
+    return first == none ? FILE_DATA : first->class;
 }
 
 /* Open MPI's session directory is `ompi.HOST.UID/jf.N` or `/pid.N` under any TMPDIR, and its shared
@@ -70,17 +112,12 @@ static bool is_open_mpi_scratch(const char *path)
 
 enum file_class file_class_of(const char *path)
 {
-    if (g_str_has_prefix(path, "pipe:") || g_str_has_prefix(path, "socket:") ||
-        g_str_has_prefix(path, "anon_inode:") || g_str_has_prefix(path, "/memfd:"))
+    if (*path == '/' ? g_str_has_prefix(path, "/memfd:")
+                     : g_str_has_prefix(path, "pipe:") || g_str_has_prefix(path, "socket:") ||
+                           g_str_has_prefix(path, "anon_inode:"))
         return FILE_SYSTEM;
     g_autofree char *closed = g_strconcat(path, "/", NULL);
-    if (is_open_mpi_scratch(closed))
-        return FILE_SCRATCH;
-    for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++)
-        for (const char *const *text = rule->texts; *text; text++)
-            if (holds(rule->place, closed, *text))
-                return rule->class;
-    return FILE_DATA;
+    return is_open_mpi_scratch(closed) ? FILE_SCRATCH : class_by_rules(closed);
 }
 
 const char *file_class_name(enum file_class class)

@@ -11,14 +11,20 @@ enum {
     UUID_LENGTH = 36,
 };
 
-static const char digits[] = "0123456789";
-static const char hex_digits[] = "0123456789abcdefABCDEF";
+/* strspn builds a table at each call, which costs more than a word does. */
+static size_t span(const char *text, GAsciiType wanted)
+{
+    size_t length = 0;
+    while (g_ascii_table[(guchar)text[length]] & wanted)
+        length++;
+    return length;
+}
 
 static bool is_uuid(const char *text)
 {
     static const size_t groups[] = {8, 4, 4, 4, 12};
     for (size_t i = 0; i < COUNT_OF(groups); text += groups[i++] + 1)
-        if (strspn(text, hex_digits) != groups[i] || (i < 4 && text[groups[i]] != '-'))
+        if (span(text, G_ASCII_XDIGIT) != groups[i] || (i < 4 && text[groups[i]] != '-'))
             return false;
     return true;
 }
@@ -26,9 +32,10 @@ static bool is_uuid(const char *text)
 /* `face01` is a word and a number, `3fa9c1` is not. */
 static bool is_hash(const char *word, size_t length)
 {
-    size_t letters = strspn(word, "abcdefABCDEF");
-    bool is_numbered = letters + strspn(word + letters, digits) == length;
-    return strspn(word, hex_digits) == length && (length >= 8 || (length >= 6 && !is_numbered));
+    if (length < 6 || span(word, G_ASCII_XDIGIT) != length)
+        return false;
+    size_t letters = span(word, G_ASCII_ALPHA);
+    return length >= 8 || letters + span(word + letters, G_ASCII_DIGIT) != length;
 }
 
 /* How often a capital follows anything, or a small letter follows a digit, in a run that has small
@@ -69,7 +76,7 @@ static void append_word(GString *pattern, const char *word, size_t length, bool 
 /* The digit of `.h5`, `.nc4` or `.hdf5` is part of the file's type. */
 static bool is_extension(const char *word, size_t length)
 {
-    return length >= 2 && length <= 4 && strcspn(word, digits) == length - 1 &&
+    return length >= 2 && length <= 4 && span(word, G_ASCII_ALPHA) == length - 1 &&
            g_ascii_strncasecmp(word, "r", length - 1) != 0 &&
            g_ascii_strncasecmp(word, "p", length - 1) != 0;
 }
@@ -77,15 +84,13 @@ static bool is_extension(const char *word, size_t length)
 static void append_component(GString *pattern, const char *name, size_t length)
 {
     const char *at = name, *end = name + length;
-    if (g_str_has_prefix(name, "tmp") &&
+    if (length >= PYTHON_TEMPORARY_LENGTH && memcmp(name, "tmp", 3) == 0 &&
         strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_") == PYTHON_TEMPORARY_LENGTH) {
         g_string_append(pattern, "tmp#");
         at += PYTHON_TEMPORARY_LENGTH;
     }
     while (at < end) {
-        size_t word = 0;
-        while (g_ascii_isalnum(at[word]))
-            word++;
+        size_t word = span(at, G_ASCII_ALNUM);
         if (word == 0) {
             g_string_append_c(pattern, *at++);
         } else if (is_uuid(at)) {
@@ -100,11 +105,16 @@ static void append_component(GString *pattern, const char *name, size_t length)
     }
 }
 
+static size_t component_length(const char *name)
+{
+    return (size_t)(strchrnul(name, '/') - name);
+}
+
 char *file_pattern(const char *path)
 {
     GString *folded = g_string_sized_new(strlen(path));
     for (const char *at = path;; at++) {
-        size_t length = strcspn(at, "/");
+        size_t length = component_length(at);
         append_component(folded, at, length);
         if (!*(at += length))
             break;
@@ -125,9 +135,11 @@ void file_label_add(char **label, const char *path)
         *label = g_strdup(path);
         return;
     }
+    if (strcmp(*label, path) == 0)
+        return;
     GString *wider = g_string_sized_new(strlen(path));
     for (const char *old = *label;; old++, path++) {
-        size_t old_length = strcspn(old, "/"), length = strcspn(path, "/");
+        size_t old_length = component_length(old), length = component_length(path);
         if (old_length == length && memcmp(old, path, length) == 0)
             g_string_append_len(wider, path, (gssize)length);
         else
