@@ -101,12 +101,24 @@ double cell_number(const struct cell *cell)
     return cell->kind == CELL_REAL ? cell->real : NAN;
 }
 
+/* strverscmp goes byte by byte, and paths begin alike. Only digits carry over to the next byte. */
+static int compare_texts(const char *left, const char *right)
+{
+    size_t alike = 0;
+    for (size_t most = MIN(strlen(left), strlen(right));
+         alike + 8 <= most && memcmp(left + alike, right + alike, 8) == 0;)
+        alike += 8;
+    while (alike && g_ascii_isdigit(left[alike - 1]))
+        alike--;
+    return strverscmp(left + alike, right + alike);
+}
+
 int cell_compare(const struct cell *left, const struct cell *right)
 {
     if (left->kind != right->kind)
         return COMPARE(right->kind, left->kind);
     if (left->kind == CELL_TEXT)
-        return strverscmp(left->text, right->text);
+        return compare_texts(left->text, right->text);
     if (left->kind == CELL_REAL)
         return COMPARE(left->real, right->real);
     return left->kind == CELL_INTEGER ? COMPARE(left->integer, right->integer) : 0;
@@ -118,39 +130,38 @@ int cell_order(const struct cell *left, const struct cell *right, bool descendin
     return reverses ? cell_compare(right, left) : cell_compare(left, right);
 }
 
-struct order {
-    size_t column;
-    bool descending;
+/* With the cell at hand, sorting need not reach into the table. */
+struct sorted_row {
+    struct cell key;
+    size_t source; /* SIZE_MAX once it is in its place */
 };
 
-static int compare_rows(const void *a, const void *b, void *context)
+static int compare_rows(const void *a, const void *b, void *descending)
 {
-    const struct order *order = context;
-    const struct cell *left = *(const struct cell *const *)a + order->column;
-    const struct cell *right = *(const struct cell *const *)b + order->column;
-    return cell_order(left, right, order->descending);
+    return cell_order(a, b, *(bool *)descending);
 }
 
 void table_sort(struct table *table, size_t column, bool descending)
 {
-    size_t width = table->columns->len;
-    g_autoptr(GPtrArray) rows = g_ptr_array_sized_new((guint)table_rows(table));
-    for (size_t row = 0; row < table_rows(table); row++)
-        g_ptr_array_add(rows, (void *)table_cell(table, row, 0));
-    g_ptr_array_sort_with_data(rows, compare_rows, &(struct order){column, descending});
+    size_t width = table->columns->len, count = table_rows(table);
+    g_autoptr(GArray) order = g_array_sized_new(false, false, sizeof(struct sorted_row), count);
+    struct sorted_row *rows = (void *)g_array_set_size(order, count)->data;
+    for (size_t row = 0; row < count; row++)
+        rows[row] = (struct sorted_row){*table_cell(table, row, column), row};
+    g_array_sort_with_data(order, compare_rows, &descending);
 
     /* In place, cycle by cycle, because a table may take much of the memory. */
     size_t row_bytes = width * sizeof(struct cell);
     g_autofree struct cell *spare = g_new(struct cell, width);
     struct cell *cells = (void *)table->cells->data;
-    for (size_t first = 0; first < rows->len; first++) {
-        if (!rows->pdata[first])
+    for (size_t first = 0; first < count; first++) {
+        if (rows[first].source == SIZE_MAX)
             continue;
         memcpy(spare, cells + first * width, row_bytes);
-        for (size_t row = first; rows->pdata[row];) {
-            const struct cell *source = g_steal_pointer(&rows->pdata[row]);
-            size_t next = (size_t)(source - cells) / width;
-            memcpy(cells + row * width, next == first ? spare : source, row_bytes);
+        for (size_t row = first; rows[row].source != SIZE_MAX;) {
+            size_t next = rows[row].source;
+            rows[row].source = SIZE_MAX;
+            memcpy(cells + row * width, next == first ? spare : cells + next * width, row_bytes);
             row = next;
         }
     }
@@ -171,67 +182,4 @@ struct table *table_select(const struct table *table, const char *const *names)
         for (const char *const *name = names; *name; name++)
             table_add_cell(selected, table_get(table, row, *name));
     return selected;
-}
-
-/* Three significant digits, without an exponent. */
-static char *rounded(double value, const char *unit, const char *per)
-{
-    double size = fabs(value);
-    int decimals = (size < 99.95) + (size < 9.995);
-    return g_strdup_printf("%.*f%s%s", value == floor(value) ? 0 : decimals, value, unit, per);
-}
-
-static char *bytes_text(double bytes, const char *per)
-{
-    static const char *const units[] = {" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"};
-    size_t unit = 0;
-    for (; fabs(bytes) >= 1024 && unit + 1 < COUNT_OF(units); unit++)
-        bytes /= 1024;
-    return rounded(bytes, units[unit], per);
-}
-
-static char *seconds_text(double seconds)
-{
-    double size = fabs(seconds);
-    if (size >= 7200)
-        return rounded(seconds / 3600, " h", "");
-    if (size >= 600)
-        return rounded(seconds / 60, " min", "");
-    double ns = round(seconds * 1e9);
-    if (size >= 0.9995 || ns == 0)
-        return rounded(ns / 1e9, " s", "");
-    if (size >= 0.9995e-3)
-        return rounded(ns / 1e6, " ms", "");
-    return size >= 0.9995e-6 ? rounded(ns / 1e3, " us", "") : rounded(ns, " ns", "");
-}
-
-static char *count_text(double count)
-{
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%.0f", count);
-    for (gssize at = (gssize)text->len - 3; at > (count < 0); at -= 3)
-        g_string_insert_c(text, at, ',');
-    return g_string_free(text, false);
-}
-
-char *quantity_text(enum unit unit, double value)
-{
-    switch (unit) {
-    case UNIT_COUNT:
-        return count_text(value);
-    case UNIT_BYTES:
-        return bytes_text(value, "");
-    case UNIT_BYTES_PER_SECOND:
-        return bytes_text(value, "/s");
-    case UNIT_SECONDS:
-        return seconds_text(value);
-    case UNIT_FRACTION:
-        return g_strdup_printf("%.*f%%", value != 0 && fabs(value) < 0.0995, 100 * value);
-    case UNIT_REAL:
-        return rounded(value, "", "");
-    case UNIT_BOOL:
-        return g_strdup(value != 0 ? "yes" : "no");
-    default:
-        return g_strdup_printf("%.0f", value);
-    }
 }

@@ -1,22 +1,11 @@
 /* What an analysis returns. One table prints as text, CSV or JSON; see export/tables.h. */
 #pragma once
 
+#include "analysis/quantity.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-/* CSV and JSON get plain numbers; text gets readable units. */
-enum unit {
-    UNIT_TEXT,
-    UNIT_NUMBER, /* such as a rank or an offset, shown digit for digit */
-    UNIT_COUNT,
-    UNIT_BYTES,
-    UNIT_SECONDS,
-    UNIT_BYTES_PER_SECOND,
-    UNIT_FRACTION, /* shown as a percentage */
-    UNIT_REAL,
-    UNIT_BOOL,
-};
 
 struct table_column {
     const char *name;
@@ -89,6 +78,3 @@ struct section {
     const char *name;
     struct table *table;
 };
-
-/* A quantity for people, such as `1.5 GiB`, `320 us` or `12,000`. The caller frees it. */
-char *quantity_text(enum unit unit, double value);

@@ -124,14 +124,15 @@ static const char *constant_name(const struct constant_group *group, int64_t val
     return NULL;
 }
 
-static void put_real(struct output *output, int64_t bits, const char *quote)
+static void put_bits_of_real(struct output *output, int64_t bits, const char *quote)
 {
     double real;
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
     memcpy(&real, &bits, sizeof real);
     if (isfinite(real))
         quote = "";
-    put_format(output, "%s%s%s", quote, g_ascii_formatd(text, sizeof text, "%.15g", real), quote);
+    put_string(output, quote);
+    put_real(output, real);
+    put_string(output, quote);
 }
 
 static void put_word(struct output *output, const struct shown *shown, enum notation notation,
@@ -150,7 +151,7 @@ static void put_word(struct output *output, const struct shown *shown, enum nota
     } else if (shown->style == STYLE_BOOL) {
         put_string(output, word ? "true" : "false");
     } else if (shown->style == STYLE_REAL) {
-        put_real(output, word, quote);
+        put_bits_of_real(output, word, quote);
     } else if (shown->style == STYLE_CONSTANTS &&
                (shown->constants->are_flags || (name = constant_name(shown->constants, word)))) {
         put_string(output, quote);

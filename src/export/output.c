@@ -1,6 +1,9 @@
 #include "export/output.h"
 
+#include "base/digits.h"
+
 #include <errno.h>
+#include <math.h>
 #include <stdarg.h>
 
 enum { FILE_BUFFER_BYTES = 64 << 10 };
@@ -11,6 +14,16 @@ static void drain(struct output *output)
     if (length && !output->error && fwrite(output->start, 1, length, output->file) != length)
         output->error = errno;
     output->at = output->start;
+}
+
+void output_pass(struct output *output, struct output *gathered)
+{
+    drain(output);
+    gathered->file = output->file;
+    gathered->error = output->error;
+    drain(gathered);
+    output->error = gathered->error;
+    gathered->file = NULL;
 }
 
 void output_make_room(struct output *output, size_t length)
@@ -53,54 +66,47 @@ void put_spaces(struct output *output, int count)
             (char *)memset(output_reserve(output, (size_t)count), ' ', (size_t)count) + count;
 }
 
-/* Writes backwards from `end`, and returns the first digit. */
-ALWAYS_INLINE char *write_digits(char *end, uint64_t number)
+ALWAYS_INLINE uint64_t write_sign(char **out, int64_t number)
 {
-    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
-                                "25262728293031323334353637383940414243444546474849"
-                                "50515253545556575859606162636465666768697071727374"
-                                "75767778798081828384858687888990919293949596979899";
-    for (; number >= 100; number /= 100)
-        memcpy(end -= 2, &pairs[number % 100 * 2], 2);
-    memcpy(end - 2, &pairs[number * 2], 2);
-    return end - 1 - (number >= 10);
-}
-
-enum { NUMBER_BYTES = 32 };
-
-/* A copy of fixed length is a few instructions, so the digits lie in a buffer twice as long. */
-ALWAYS_INLINE void put_digits(struct output *output, const char *first, const char *end)
-{
-    memcpy(output_reserve(output, NUMBER_BYTES), first, NUMBER_BYTES);
-    output->at += end - first;
+    if (likely(number >= 0))
+        return (uint64_t)number;
+    *(*out)++ = '-';
+    return 0 - (uint64_t)number;
 }
 
 void put_number(struct output *output, int64_t number)
 {
-    char buffer[2 * NUMBER_BYTES];
-    char *end = buffer + NUMBER_BYTES;
-    char *first = write_digits(end, number < 0 ? 0 - (uint64_t)number : (uint64_t)number);
-    if (number < 0)
-        *--first = '-';
-    put_digits(output, first, end);
+    char *out = output_reserve(output, DIGITS_ROOM);
+    uint64_t size = write_sign(&out, number);
+    output->at = write_digits(out, size);
 }
 
 void put_decimal(struct output *output, int64_t number, int decimals, int width)
 {
-    char buffer[2 * NUMBER_BYTES];
-    memset(buffer, '0', NUMBER_BYTES);
-    char *end = buffer + NUMBER_BYTES;
-    char *first = write_digits(end, number < 0 ? 0 - (uint64_t)number : (uint64_t)number);
-    char *point = end - decimals;
-    first = MIN(first, point - 1);
-    if (number < 0)
-        *--first = '-';
-    put_spaces(output, width - (int)(end - first) - (decimals > 0));
-    put_digits(output, first, point);
-    if (decimals) {
-        put_char(output, '.');
-        put_digits(output, point, end);
+    char *out = output_reserve(output, 2 * (size_t)DIGITS_ROOM);
+    uint64_t size = number < 0 ? 0 - (uint64_t)number : (uint64_t)number;
+    int length = (number < 0) + MAX(digit_count(size), decimals + 1) + (decimals > 0);
+    memset(out, ' ', MOST_WIDTH);
+    out += MAX(width - length, 0);
+    write_sign(&out, number);
+    output->at = write_decimal(out, size, (unsigned)decimals);
+}
+
+void put_real(struct output *output, double real)
+{
+    double size = fabs(real), scale = 1;
+    if (size >= 1e15 || (size < 1e-8 && size != 0) || !isfinite(size)) {
+        char text[G_ASCII_DTOSTR_BUF_SIZE];
+        put_string(output, g_ascii_formatd(text, sizeof text, "%.15g", real));
+        return;
     }
+    int decimals = 0;
+    for (; size * scale < 1e14 && size * scale != floor(size * scale); scale *= 10)
+        decimals++;
+    int64_t digits = llrint(real * scale);
+    for (; decimals && digits % 10 == 0; digits /= 10)
+        decimals--;
+    put_decimal(output, digits, decimals, 0);
 }
 
 void put_format(struct output *output, const char *format, ...)
@@ -164,15 +170,21 @@ void put_printable(struct output *output, const char *text, size_t length)
 
 void put_csv_string(struct output *output, const char *text, size_t length)
 {
+    enum { NEEDS_QUOTES = 1, IS_QUOTE = 2, MAY_BE_INVALID = 4 };
+    static const uint8_t kinds[256] = {
+        [0] = MAY_BE_INVALID, ['\n'] = NEEDS_QUOTES,           ['\r'] = NEEDS_QUOTES,
+        [','] = NEEDS_QUOTES, ['"'] = NEEDS_QUOTES | IS_QUOTE, [0x80 ... 0xff] = MAY_BE_INVALID,
+    };
+    unsigned found = 0;
+    for (size_t i = 0; i < length; i++)
+        found |= kinds[(uint8_t)text[i]];
     g_autofree char *valid = NULL;
-    if (!g_utf8_validate_len(text, length, NULL)) {
+    if (found & MAY_BE_INVALID) {
         text = valid = g_utf8_make_valid(text, (gssize)length);
         length = strlen(valid);
     }
     bool is_formula = length && strchr("=+-@\t\r", *text);
-    bool is_quoted = is_formula;
-    for (size_t i = 0; i < length; i++)
-        is_quoted |= text[i] == ',' || text[i] == '"' || text[i] == '\n' || text[i] == '\r';
+    bool is_quoted = is_formula || found & NEEDS_QUOTES;
     if (!is_quoted) {
         put_bytes(output, text, length);
         return;
@@ -181,7 +193,9 @@ void put_csv_string(struct output *output, const char *text, size_t length)
     *out++ = '"';
     if (is_formula)
         *out++ = '\'';
-    for (size_t i = 0; i < length; i++) {
+    if (!(found & IS_QUOTE))
+        out = mempcpy(out, text, length);
+    for (size_t i = 0; found & IS_QUOTE && i < length; i++) {
         if (text[i] == '"')
             *out++ = '"';
         *out++ = text[i];

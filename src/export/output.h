@@ -27,6 +27,9 @@ int output_close(struct output *output);
 /* For text in memory: returns it, for g_free, and leaves the output empty. */
 char *output_take(struct output *output);
 
+/* Writes text that was gathered in memory to the file of `output`, and empties it. */
+void output_pass(struct output *output, struct output *gathered);
+
 void output_make_room(struct output *output, size_t length);
 
 ALWAYS_INLINE char *output_reserve(struct output *output, size_t length)
@@ -54,8 +57,11 @@ ALWAYS_INLINE void put_char(struct output *output, char character)
 
 void put_spaces(struct output *output, int count);
 void put_number(struct output *output, int64_t number);
+enum { MOST_WIDTH = 16 };
 /* number / 10^decimals, right-aligned in `width`. */
 void put_decimal(struct output *output, int64_t number, int decimals, int width);
+/* To 15 significant digits, with an exponent only if it is very large or small. */
+void put_real(struct output *output, double real);
 void put_format(struct output *output, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Users' text, which may hold any bytes, so that it stays text. */

@@ -2,9 +2,8 @@
 
 static void put_plain_number(struct output *output, enum unit unit, const struct cell *cell)
 {
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
     if (cell->kind == CELL_REAL)
-        put_string(output, g_ascii_formatd(text, sizeof text, "%.15g", cell->real));
+        put_real(output, cell->real);
     else if (unit == UNIT_BOOL)
         put_string(output, cell->integer ? "true" : "false");
     else
@@ -26,9 +25,7 @@ void put_cell(struct output *output, enum format format, enum unit unit, const s
     } else if (format != FORMAT_TEXT || unit == UNIT_NUMBER) {
         put_plain_number(output, unit, cell);
     } else {
-        g_autofree char *text =
-            quantity_text(unit, cell->kind == CELL_REAL ? cell->real : (double)cell->integer);
-        put_string(output, text);
+        output->at = write_quantity(output_reserve(output, QUANTITY_ROOM), unit, cell_number(cell));
     }
 }
 
@@ -42,12 +39,21 @@ static void put_cell_at(struct output *output, enum format format, const struct 
                  : &(struct cell){CELL_TEXT, .text = heading->name});
 }
 
-/* Leaves the cell in `scratch`, and returns how many characters it has. */
-static int measure(struct output *scratch, const struct table *table, size_t row, size_t column)
+static int characters_in(const char *text, const char *end)
 {
-    scratch->at = scratch->start;
-    put_cell_at(scratch, FORMAT_TEXT, table, row, column);
-    return (int)g_utf8_strlen(scratch->start, scratch->at - scratch->start);
+    int count = 0;
+    for (; text < end; text++)
+        count += (*text & 0xc0) != 0x80;
+    return count;
+}
+
+/* Appends the cell as text, and a NUL. Returns how many characters it has. */
+static int show_cell(struct output *shown, const struct table *table, size_t row, size_t column)
+{
+    size_t start = (size_t)(shown->at - shown->start);
+    put_cell_at(shown, FORMAT_TEXT, table, row, column);
+    put_char(shown, '\0');
+    return characters_in(shown->start + start, shown->at - 1);
 }
 
 void put_shortened(struct output *output, const char *printable, int width)
@@ -93,30 +99,33 @@ static void narrow(const struct table *table, int *widths, int limit)
 void put_table_within(struct output *output, const struct table *table, int limit)
 {
     size_t columns = table->columns->len;
-    struct output scratch = {0};
+    struct output shown = {0};
     g_autofree int *widths = g_new0(int, columns);
     for (size_t row = 0; row <= table_rows(table); row++) {
         for (size_t column = 0; column < columns; column++) {
-            int width = measure(&scratch, table, row, column);
+            int width = show_cell(&shown, table, row, column);
             widths[column] = MAX(widths[column], width);
         }
     }
     narrow(table, widths, limit);
-    for (size_t row = 0; row <= table_rows(table); row++) {
+    const char *text = shown.start;
+    for (size_t row = 0, rows = table_rows(table); row <= rows; row++) {
         int owed = 0;
         for (size_t column = 0; column < columns; column++) {
-            int padding = widths[column] - measure(&scratch, table, row, column);
+            size_t length = strlen(text);
+            int padding = widths[column] - characters_in(text, text + length);
             bool is_left = table_column(table, column)->unit == UNIT_TEXT;
             put_spaces(output, owed + (is_left ? 0 : padding));
             if (padding < 0 && row)
-                put_elided(output, table_cell(table, row - 1, column)->text, widths[column]);
+                put_shortened(output, text, widths[column]);
             else
-                put_bytes(output, scratch.start, (size_t)(scratch.at - scratch.start));
+                put_bytes(output, text, length);
+            text += length + 1;
             owed = 2 + (is_left ? MAX(padding, 0) : 0);
         }
         put_char(output, '\n');
     }
-    output_close(&scratch);
+    output_close(&shown);
 }
 
 static void put_csv(struct output *output, const struct table *table, bool is_first)
