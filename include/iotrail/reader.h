@@ -67,6 +67,15 @@ struct iotrail_cursor *iotrail_read_streams(struct iotrail_trace *trace,
 const struct iotrail_event *iotrail_next(struct iotrail_cursor *cursor);
 void iotrail_cursor_close(struct iotrail_cursor *cursor);
 
+/* What a reducer's `add` is given at a time. */
+enum iotrail_parts {
+    IOTRAIL_BY_THREAD,
+    IOTRAIL_BY_PROCESS, /* with its threads in time order */
+    /* Several threads, or a piece of one, so that one long thread can use every core. A call comes
+     * with those inside it. */
+    IOTRAIL_BY_STRETCH,
+};
+
 /* An analysis that needs no order between threads, and so can use every core. */
 struct iotrail_reducer {
     /* Makes the state of one worker. */
@@ -75,8 +84,7 @@ struct iotrail_reducer {
     void (*add)(void *state, struct iotrail_cursor *cursor);
     /* Folds a worker's state into `context`, and frees it. */
     void (*merge)(void *context, void *state);
-    /* Give `add` one whole process at a time, with its threads in time order. */
-    bool by_process;
+    enum iotrail_parts parts;
 };
 
 void iotrail_reduce(struct iotrail_trace *trace, const struct iotrail_filter *filter,

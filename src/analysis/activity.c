@@ -8,6 +8,7 @@ static void *activity_new(void *context)
     struct activity *activity = g_new0(struct activity, 1);
     activity->files.value_size = sizeof(struct file_activity);
     activity->failures.value_size = sizeof(struct failure);
+    activity->thread_ns.value_size = sizeof(int64_t);
     return activity;
 }
 
@@ -27,6 +28,7 @@ void activity_free(void *pointer)
     struct activity *activity = pointer;
     tally_clear(&activity->files, file_activity_clear);
     tally_clear(&activity->failures, clear_failure);
+    tally_clear(&activity->thread_ns, NULL);
     g_free(activity);
 }
 
@@ -98,15 +100,20 @@ static NEVER_INLINE void add_failure(struct activity *activity, const struct fai
     failure->calls = calls;
 }
 
-static void add_thread(void *state, struct iotrail_cursor *cursor)
+static void add_calls(void *state, struct iotrail_cursor *cursor)
 {
     struct activity *activity = state;
     struct traits_cache cache = {0};
     struct file_activity *last_file = NULL;
     uint64_t last_hash = 0;
-    int64_t io_ns = 0;
+    int64_t *thread_ns = NULL;
+    uint64_t stream = 0;
     for (const struct iotrail_event *call; (call = iotrail_next(cursor));) {
         const struct traits *traits = traits_of(&cache, call->function);
+        if (unlikely(!thread_ns || call->stream != stream)) {
+            thread_ns = tally_at(&activity->thread_ns, stream = call->stream);
+            last_file = NULL;
+        }
         struct file_activity *file = NULL;
         if (likely(call->path)) {
             if (unlikely(!last_file || call->path->hash != last_hash)) {
@@ -118,7 +125,7 @@ static void add_thread(void *state, struct iotrail_cursor *cursor)
         bool is_data = file && file->class == FILE_DATA;
         totals_add(&activity->layers[is_data][call->function->layer][traits->kind], call, traits);
         if (traits->kind != KIND_OTHER && !(call->enclosing_layers & IO_LAYERS))
-            io_ns += unlikely(call->outcome == IOTRAIL_OPEN) ? waited_ns(call) : call_ns(call);
+            *thread_ns += unlikely(call->outcome == IOTRAIL_OPEN) ? waited_ns(call) : call_ns(call);
 
         if (likely(call->outcome == IOTRAIL_RETURNED))
             continue;
@@ -132,8 +139,6 @@ static void add_thread(void *state, struct iotrail_cursor *cursor)
             add_failure(activity, &(struct failure){call->function, call->error, 1, call->start_ns,
                                                     file ? file->path : NULL});
     }
-    activity->io_ns += io_ns;
-    activity->busiest_ns = MAX(activity->busiest_ns, io_ns);
     g_free(cache.items);
 }
 
@@ -168,8 +173,9 @@ static void merge_activity(void *context, void *state)
     for (size_t i = 0; i < from->failures.count; i++)
         add_failure(into, from->failures.entries[i].value);
     into->other_failures += from->other_failures;
-    into->io_ns += from->io_ns;
-    into->busiest_ns = MAX(into->busiest_ns, from->busiest_ns);
+    for (size_t i = 0; i < from->thread_ns.count; i++)
+        *(int64_t *)tally_at(&into->thread_ns, from->thread_ns.entries[i].key) +=
+            *(int64_t *)from->thread_ns.entries[i].value;
     into->has_open_calls |= from->has_open_calls;
     activity_free(from);
 }
@@ -194,14 +200,23 @@ static void carry_activity(struct wire *wire, void *state)
     WIRE(wire, *activity);
     wire_tally(wire, &activity->files, carry_file);
     wire_tally(wire, &activity->failures, carry_failure);
+    wire_tally(wire, &activity->thread_ns, NULL);
 }
 
 const struct team_reducer activity_reducer = {
-    {activity_new, add_thread, merge_activity, false}, 0, carry_activity, activity_free};
+    {activity_new, add_calls, merge_activity, IOTRAIL_BY_STRETCH},
+    0,
+    carry_activity,
+    activity_free};
 
 struct activity *activity_gather(struct iotrail_trace *trace, const struct iotrail_filter *filter)
 {
     struct activity *activity = NULL;
     team_reduce(trace, filter, &activity_reducer, &activity);
+    for (size_t i = 0; i < activity->thread_ns.count; i++) {
+        int64_t ns = *(int64_t *)activity->thread_ns.entries[i].value;
+        activity->io_ns += ns;
+        activity->busiest_ns = MAX(activity->busiest_ns, ns);
+    }
     return activity;
 }

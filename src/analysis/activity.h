@@ -40,8 +40,8 @@ struct activity {
     struct tally files;     /* of struct file_activity */
     struct tally failures;  /* of struct failure */
     int64_t other_failures; /* on system and scratch files, and in starting or awaiting children */
-    int64_t io_ns;          /* in outermost I/O calls, open ones too, added over threads */
-    int64_t busiest_ns;     /* the largest share of that for one thread */
+    struct tally thread_ns; /* by stream: the time in outermost I/O calls, open ones too */
+    int64_t io_ns, busiest_ns; /* their sum, and the largest */
     bool has_open_calls;
 };
 

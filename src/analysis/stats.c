@@ -278,13 +278,13 @@ static void carry_worker(struct wire *wire, void *state)
     }
 }
 
-#define REDUCER(by_process) \
+#define REDUCER(parts) \
     { \
-        {worker_new, add_calls, merge_worker, by_process}, sizeof(struct stats_query), \
-            carry_worker, worker_free \
+        {worker_new, add_calls, merge_worker, parts}, sizeof(struct stats_query), carry_worker, \
+            worker_free \
     }
-const struct team_reducer stats_by_thread_reducer = REDUCER(false);
-const struct team_reducer stats_by_process_reducer = REDUCER(true);
+const struct team_reducer stats_by_thread_reducer = REDUCER(IOTRAIL_BY_STRETCH);
+const struct team_reducer stats_by_process_reducer = REDUCER(IOTRAIL_BY_PROCESS);
 
 static int64_t round_interval(int64_t duration_ns)
 {

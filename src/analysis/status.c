@@ -71,7 +71,8 @@ static int compare_states(const void *a, const void *b)
 
 GPtrArray *open_states(struct iotrail_trace *trace, const struct iotrail_filter *filter, bool apart)
 {
-    static const struct iotrail_reducer reducer = {new_calls, add_calls, merge_calls, false};
+    static const struct iotrail_reducer reducer = {new_calls, add_calls, merge_calls,
+                                                   IOTRAIL_BY_THREAD};
     struct iotrail_filter open = filter ? *filter : (struct iotrail_filter){0};
     open.only_open = true;
     g_autoptr(GPtrArray) calls = g_ptr_array_new();

@@ -4,6 +4,7 @@
 #include "cli/watcher.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 
 static struct {
@@ -148,6 +149,13 @@ static void close_traces(struct reading *reading)
     }
 }
 
+/* Decoders come and go. Memory that went back to the kernel each time would be zeroed each time. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+}
+
 int reading_main(const struct command *command, const struct reading_command *reader, int argc,
                  char **argv)
 {
@@ -155,6 +163,7 @@ int reading_main(const struct command *command, const struct reading_command *re
     g_autofree char *line = g_strjoinv("\n", argv);
     if (!parse(command, reader, &reading, argc, argv))
         return STATUS_USAGE;
+    keep_freed_memory();
     int status = STATUS_FAILED;
     bool is_open = open_traces(&reading);
     watcher_start(reading.traces, MAX_TRACES);

@@ -2,15 +2,16 @@
 
 #include "export/arguments.h"
 #include "model/sites.h"
+#include "reader/relay.h"
+#include "reader/workers.h"
 
 /* Most of a line repeats from call to call, so each such piece is put together once. */
 struct piece {
-    char *text;
-    size_t length;
+    struct output text;
     uint64_t key;
 };
 
-enum { NAME_PIECES = 256 };
+enum { NAME_PIECES = 256, THREAD_PIECES = 1024 };
 
 struct printer;
 typedef void piece_writer(struct output *, struct printer *, const struct iotrail_event *);
@@ -21,23 +22,23 @@ struct printer {
     int64_t unit_ns; /* of the last decimal */
     struct argument_printer *arguments;
     struct site_resolver *resolver;
-    struct output scratch;
-    GArray *threads, *functions, *sites; /* of pieces, by index */
-    struct piece paths[NAME_PIECES], objects[NAME_PIECES];
+    struct output *output;
+    struct output lines, scratch;
+    GArray *functions, *sites; /* of pieces, by index */
+    struct piece threads[THREAD_PIECES], paths[NAME_PIECES], objects[NAME_PIECES];
 };
 
 static void put_piece(struct output *output, struct piece *piece, uint64_t key, piece_writer *write,
                       struct printer *printer, const struct iotrail_event *event)
 {
-    if (unlikely(!piece->text || piece->key != key)) {
-        struct output text = {0};
-        write(&text, printer, event);
-        g_free(piece->text);
+    struct output *text = &piece->text;
+    if (unlikely(!text->start || piece->key != key)) {
+        text->at = text->start;
+        output_reserve(text, 1);
+        write(text, printer, event);
         piece->key = key;
-        piece->length = (size_t)(text.at - text.start);
-        piece->text = output_take(&text);
     }
-    put_bytes(output, piece->text, piece->length);
+    put_bytes(output, text->start, (size_t)(text->at - text->start));
 }
 
 static struct piece *piece_at(GArray *pieces, size_t index)
@@ -79,10 +80,14 @@ static void write_thread(struct output *output, struct printer *printer,
 {
     const struct iotrail_process *process = event->process;
     if (printer->format == FORMAT_TEXT) {
+        put_char(output, ' ');
         if (process->rank < 0)
-            put_format(output, " %5s %7d  ", "-", event->tid);
+            put_string(output, "    -");
         else
-            put_format(output, " %5d %7d  ", process->rank, event->tid);
+            put_decimal(output, process->rank, 0, 5);
+        put_char(output, ' ');
+        put_decimal(output, event->tid, 0, 7);
+        put_string(output, "  ");
         return;
     }
     put_string(output, printer->format == FORMAT_JSON ? "{\"host\":" : "");
@@ -150,8 +155,11 @@ static void write_site(struct output *output, struct printer *printer,
 static void put_thread(struct output *output, struct printer *printer,
                        const struct iotrail_event *event)
 {
-    put_piece(output, piece_at(printer->threads, event->process->index), (uint64_t)event->tid,
-              write_thread, printer, event);
+    size_t process = event->process->index;
+    put_piece(output,
+              &printer->threads[(process + (size_t)(event->tid - event->process->pid) * 61) %
+                                THREAD_PIECES],
+              process << 32 | (uint32_t)event->tid, write_thread, printer, event);
 }
 
 static void put_function(struct output *output, struct printer *printer,
@@ -285,7 +293,7 @@ static void put_line(struct output *output, struct printer *printer,
 
 static void clear_piece(void *piece)
 {
-    g_free(((struct piece *)piece)->text);
+    output_close(&((struct piece *)piece)->text);
 }
 
 static GArray *new_pieces(void)
@@ -298,40 +306,64 @@ static GArray *new_pieces(void)
 static void printer_clear(struct printer *printer)
 {
     argument_printer_free(printer->arguments);
-    site_resolver_free(printer->resolver);
+    output_close(&printer->lines);
     output_close(&printer->scratch);
-    g_array_unref(printer->threads);
     g_array_unref(printer->functions);
     g_array_unref(printer->sites);
+    for (size_t i = 0; i < THREAD_PIECES; i++)
+        clear_piece(&printer->threads[i]);
     for (size_t i = 0; i < NAME_PIECES; i++) {
         clear_piece(&printer->paths[i]);
         clear_piece(&printer->objects[i]);
     }
 }
 
+static void print_event(void *state, const struct iotrail_event *event)
+{
+    struct printer *printer = state;
+    (printer->format == FORMAT_TEXT ? put_line : put_row)(&printer->lines, printer, event);
+}
+
+static bool deliver_lines(void *state)
+{
+    struct printer *printer = state;
+    output_pass(printer->output, &printer->lines);
+    return !printer->output->error;
+}
+
 void put_events(struct output *output, enum format format, struct iotrail_trace *trace,
                 struct iotrail_cursor *cursor)
 {
-    bool is_fine = iotrail_overview(trace)->resolution_ns % 1000 != 0;
-    struct printer printer = {
-        .format = format,
-        .decimals = is_fine ? 9 : 6,
-        .unit_ns = is_fine ? 1 : 1000,
-        .arguments = argument_printer_new(format == FORMAT_JSON ? NOTATION_JSON : NOTATION_TEXT),
-        .resolver = site_resolver_new(),
-        .threads = new_pieces(),
-        .functions = new_pieces(),
-        .sites = new_pieces(),
-    };
-    output_reserve(&printer.scratch, 1);
+    const struct iotrail_overview *overview = iotrail_overview(trace);
+    bool is_fine = overview->resolution_ns % 1000 != 0;
+    int decimals = is_fine ? 9 : 6;
     if (format == FORMAT_CSV)
         put_string(output, "host,pid,tid,rank,start_ns,end_ns,layer,func,op,path,object,offset,"
                            "bytes,failed,ret,errno,depth,id,parent,site,args\n");
     else if (format == FORMAT_TEXT)
-        put_format(output, "%*s%*s %5s %7s  call\n", printer.decimals + 5, "start",
-                   printer.decimals + 5, "seconds", "rank", "thread");
+        put_format(output, "%*s%*s %5s %7s  call\n", decimals + 5, "start", decimals + 5, "seconds",
+                   "rank", "thread");
 
-    for (const struct iotrail_event *event; !output->error && (event = iotrail_next(cursor));)
-        (format == FORMAT_TEXT ? put_line : put_row)(output, &printer, event);
-    printer_clear(&printer);
+    struct site_resolver *resolver = site_resolver_new();
+    size_t count = workers_for(overview->calls, MOST_RELAY_WORKERS);
+    g_autofree struct printer *printers = g_new(struct printer, count);
+    for (size_t i = 0; i < count; i++) {
+        printers[i] = (struct printer){
+            .format = format,
+            .decimals = decimals,
+            .unit_ns = is_fine ? 1 : 1000,
+            .arguments =
+                argument_printer_new(format == FORMAT_JSON ? NOTATION_JSON : NOTATION_TEXT),
+            .resolver = resolver,
+            .output = output,
+            .functions = new_pieces(),
+            .sites = new_pieces(),
+        };
+        output_reserve(&printers[i].scratch, 1);
+    }
+    relay_run(&(struct relay){print_event, deliver_lines}, cursor, printers, count,
+              sizeof *printers);
+    for (size_t i = 0; i < count; i++)
+        printer_clear(&printers[i]);
+    site_resolver_free(resolver);
 }

@@ -6,13 +6,13 @@
 
 #include <errno.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 struct loader {
     struct iotrail_trace *trace;
     struct host *host;
+    struct mapped_file *file;  /* the trace file that is being read */
     int64_t run;               /* 0 if the run file is gone */
     struct recovery *recovery; /* made when first needed */
     bool is_pack, pack_has_ended;
@@ -20,6 +20,14 @@ struct loader {
 };
 
 enum origin { FROM_FILE, FROM_LIVE_FILE, FROM_BUNDLE };
+
+static unsigned unpacked_bytes(struct input columns)
+{
+    size_t bytes = 0;
+    for (size_t column = 0, length; column < COLUMN_COUNT; column++, bytes += length)
+        chunk_read_column(&columns, &length);
+    return (unsigned)bytes;
+}
 
 static bool add_chunk(struct loader *loader, const struct chunk_header *header, struct input body,
                       enum origin origin)
@@ -32,7 +40,7 @@ static bool add_chunk(struct loader *loader, const struct chunk_header *header, 
     struct process *process = trace_process(trace, loader->host, header->process);
     struct chunk chunk = {.flags = header->flags,
                           .from_live = origin == FROM_LIVE_FILE,
-                          .is_mapped = origin == FROM_FILE};
+                          .file = origin == FROM_FILE ? loader->file : NULL};
     struct amendment amendment;
     if (header->type == CHUNK_FACTS) {
         process_add_facts(trace, process, body);
@@ -40,6 +48,7 @@ static bool add_chunk(struct loader *loader, const struct chunk_header *header, 
         stream_add_amendment(process_stream(trace, process, amendment.stream), &amendment);
     } else if (header->type == CHUNK_CALLS && chunk_read_span(&body, &chunk.span)) {
         chunk.columns = body;
+        chunk.unpacked_bytes = unpacked_bytes(body);
         chunk.order = trace->chunk_count++;
         g_array_append_val(process_stream(trace, process, chunk.span.stream)->chunks, chunk);
         int64_t resolution = (int64_t)chunk.span.resolution_ns;
@@ -77,19 +86,6 @@ static int map_file(struct iotrail_trace *trace, const char *path, struct input 
     return 0;
 }
 
-/* All at once, because the kernel maps a page's neighbours with it, also those just dropped. */
-void trace_drop_pages(struct iotrail_trace *trace, struct input read)
-{
-    enum { PAGE_BYTES = 4096, ROUND_BYTES = 32 << 20 };
-    uint64_t bytes = input_left(&read) + PAGE_BYTES;
-    if (atomic_fetch_add(&trace->bytes_read, bytes) % ROUND_BYTES + bytes < ROUND_BYTES)
-        return;
-    for (guint i = 0; i < trace->mapped_files->len; i++) {
-        const struct input *file = &g_array_index(trace->mapped_files, struct input, i);
-        madvise((void *)file->at, input_left(file), MADV_DONTNEED);
-    }
-}
-
 static bool add_copy(struct loader *loader, struct input chunk, enum origin origin)
 {
     struct input copy = keep(loader->trace, g_bytes_new(chunk.at, input_left(&chunk)));
@@ -121,8 +117,8 @@ static void load_trace_file(struct loader *loader, const char *path)
     int error = map_file(loader->trace, path, &file);
     if (error)
         trace_report(loader->trace, "cannot read %s: %s", path, g_strerror(error));
-    if (input_left(&file))
-        g_array_append_val(loader->trace->mapped_files, file);
+    loader->file = g_memdup2(&(struct mapped_file){file, false}, sizeof *loader->file);
+    g_ptr_array_add(loader->trace->mapped_files, loader->file);
 
     size_t damaged = 0;
     while (input_left(&file)) {
@@ -130,7 +126,7 @@ static void load_trace_file(struct loader *loader, const char *path)
         struct chunk_header header;
         struct input body;
         if (chunk_read(&file, &header, &body) && add_from_file(loader, &header, body)) {
-            trace_drop_pages(loader->trace, body);
+            trace_drop_pages(loader->trace, loader->file, body);
             continue;
         }
         const uint8_t *next =

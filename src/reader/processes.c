@@ -14,6 +14,7 @@ struct host *trace_host(struct iotrail_trace *trace, const char *name)
         .name = g_strdup(name),
         .index = trace->hosts->len,
         .processes = g_hash_table_new(g_int64_hash, g_int64_equal),
+        .images = g_hash_table_new(NULL, NULL),
         .sightings = g_array_new(false, false, sizeof(struct sighting)),
         .first_time = INT64_MAX,
     };
@@ -26,6 +27,7 @@ void host_free(void *pointer)
     struct host *host = pointer;
     g_free(host->name);
     g_hash_table_unref(host->processes);
+    g_hash_table_unref(host->images);
     g_array_unref(host->sightings);
     g_free(host);
 }
@@ -43,7 +45,6 @@ struct process *trace_process(struct iotrail_trace *trace, struct host *host, ui
         .facts = g_array_new(false, false, sizeof(struct iotrail_fact)),
         .fact_chunks = g_array_new(false, false, sizeof(struct input)),
         .streams = g_ptr_array_new(),
-        .streams_by_number = g_hash_table_new(g_int64_hash, g_int64_equal),
         .first_time = INT64_MAX,
         .last_time = INT64_MIN,
     };
@@ -58,7 +59,7 @@ void process_free(void *pointer)
     g_array_unref(process->facts);
     g_array_unref(process->fact_chunks);
     g_ptr_array_unref(process->streams);
-    g_hash_table_unref(process->streams_by_number);
+    g_clear_pointer(&process->streams_by_number, g_hash_table_unref);
     g_free(process);
 }
 
@@ -79,7 +80,7 @@ void process_note_time(struct process *process, int64_t time, int64_t wall_offse
 static const char *last_fact(const struct iotrail_process *process, size_t from, const char *key)
 {
     for (size_t i = process->fact_count; i-- > from;)
-        if (strcmp(process->facts[i].key, key) == 0)
+        if (*process->facts[i].key == *key && strcmp(process->facts[i].key, key) == 0)
             return process->facts[i].value;
     return NULL;
 }
@@ -130,8 +131,14 @@ void process_add_facts(struct iotrail_trace *trace, struct process *process, str
     struct iotrail_process *public = &process->public;
     size_t from = public->fact_count;
     g_array_append_val(process->fact_chunks, body);
-    for (struct iotrail_fact fact; facts_next(&body, &fact.key, &fact.value);)
+    /* Most are the same in all processes, and a copy keeps the file's pages out of memory. */
+    for (struct iotrail_fact fact; facts_next(&body, &fact.key, &fact.value);) {
+        fact.key = g_string_chunk_insert_const(trace->fact_texts, fact.key);
+        fact.value = g_ascii_isdigit(*fact.value)
+                         ? g_string_chunk_insert(trace->fact_texts, fact.value)
+                         : g_string_chunk_insert_const(trace->fact_texts, fact.value);
         g_array_append_val(process->facts, fact);
+    }
     public->facts = (const void *)process->facts->data;
     public->fact_count = process->facts->len;
 
@@ -212,49 +219,36 @@ static int compare_starts(const void *a, const void *b)
     return COMPARE(left->public.pid, right->public.pid);
 }
 
-/* The images that a pid has had on a host, in order. */
-static GPtrArray *images_of(GHashTable *images, const struct host *host, int pid)
+static struct process *latest_image(const struct host *host, int pid)
 {
-    void *key = GSIZE_TO_POINTER(host->index << 32 | (uint32_t)pid);
-    GPtrArray *found = g_hash_table_lookup(images, key);
-    if (!found)
-        g_hash_table_insert(images, key, found = g_ptr_array_new());
-    return found;
+    return g_hash_table_lookup(host->images, GINT_TO_POINTER(pid));
 }
 
-static struct process *newest(const GPtrArray *images)
-{
-    return images->len ? images->pdata[images->len - 1] : NULL;
-}
-
-static void settle_lineage(GHashTable *images, struct process *process)
+static void settle_lineage(struct process *process)
 {
     struct iotrail_process *public = &process->public;
-    GPtrArray *own = images_of(images, process->host, public->pid);
-    struct process *parent = newest(own);
+    struct process *parent = process->earlier_image = latest_image(process->host, public->pid);
     bool replaces = parent && public->pid && parent->public.ending != IOTRAIL_ENDING_EXITED &&
                     !iotrail_process_fact(public, "forked");
     if (replaces)
         parent->public.ending = IOTRAIL_ENDING_REPLACED;
     else
-        parent = newest(images_of(images, process->host, (int)last_number(public, 0, "ppid", -1)));
+        parent = latest_image(process->host, (int)last_number(public, 0, "ppid", -1));
     public->parent = parent ? &parent->public : NULL;
-    g_ptr_array_add(own, process);
+    g_hash_table_insert(process->host->images, GINT_TO_POINTER(public->pid), process);
 }
 
 /* Forgets the start of each program that went on to be traced: those that remain did not. */
-static void settle_sightings(GHashTable *images, struct host *host)
+static void settle_sightings(struct host *host)
 {
     guint kept = 0;
     for (guint i = 0; i < host->sightings->len; i++) {
         struct sighting sighting = g_array_index(host->sightings, struct sighting, i);
-        const GPtrArray *own = images_of(images, host, sighting.pid);
-        guint started = own->len;
-        while (started && ((struct process *)own->pdata[started - 1])->first_time > sighting.time)
-            started--;
-        struct process *last = started ? own->pdata[started - 1] : NULL;
+        struct process *latest = latest_image(host, sighting.pid), *last = latest;
+        while (last && last->first_time > sighting.time)
+            last = last->earlier_image;
 
-        if (sighting.program && started == own->len)
+        if (sighting.program && last == latest)
             g_array_index(host->sightings, struct sighting, kept++) = sighting;
         if (last && sighting.ending &&
             (last->public.ending != IOTRAIL_ENDING_EXITED ||
@@ -283,12 +277,10 @@ void trace_settle_processes(struct iotrail_trace *trace)
         settle_own_facts(trace->processes->pdata[i]);
     g_ptr_array_sort(trace->processes, compare_starts);
 
-    g_autoptr(GHashTable) images =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < trace->processes->len; i++)
-        settle_lineage(images, trace->processes->pdata[i]);
+        settle_lineage(trace->processes->pdata[i]);
     for (guint i = 0; i < trace->hosts->len; i++)
-        settle_sightings(images, trace->hosts->pdata[i]);
+        settle_sightings(trace->hosts->pdata[i]);
 
     int64_t now = g_get_real_time() * 1000 - overview->start_unix_ns;
     for (guint i = 0; i < trace->processes->len; i++) {

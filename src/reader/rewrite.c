@@ -61,7 +61,9 @@ static const struct writer_site *site_of(struct rewriting *rewriting,
                                          const struct iotrail_event *event)
 {
     const struct iotrail_site *site = event->site;
-    void *key = GSIZE_TO_POINTER((site ? site->index + 1 : 0) << 32 | event->function->index);
+    /* A table hashes only the low half of a pointer. */
+    size_t number = site ? site->index + 1 : 0;
+    void *key = GSIZE_TO_POINTER(number << 32 | (uint32_t)(event->function->index + number * 4099));
     const struct writer_site *written = g_hash_table_lookup(rewriting->sites, key);
     if (written)
         return written;

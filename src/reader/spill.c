@@ -1,33 +1,38 @@
+/* An event is stored flat, as its differences from the one before it: a byte says which of 8 words
+ * changed, and a varint for each by how much. */
 #include "reader/spill.h"
 
-#include "format/record.h"
+#include "reader/flat_event.h"
+#include "reader/trace.h"
 
 #include <errno.h>
-#include <glib.h>
-#include <stdio.h>
+#include <stdatomic.h>
 #include <unistd.h>
-#include <zstd.h>
 
-enum { BLOCK_BYTES = 256 << 10, NAMES = 3 };
+enum { BLOCK_BYTES = 32 << 10, GROUP = 8 };
 
-struct spill {
-    FILE *file;
-    ZSTD_CCtx *compressor;
-    ZSTD_DCtx *decompressor;
+struct block {
+    off_t start;
+    size_t length;
 };
 
-struct block_header {
-    uint32_t length, stored;
-};
-
-/* A block holds, for each event: the struct, whose pointers to the trace stay true; the record; and
- * each name that it has, with its text. Each is padded to whole words. */
 struct spilled_run {
     struct spill *spill;
-    off_t next, end;
-    GByteArray *block;
-    size_t at;
-    int error;
+    GArray *blocks;
+    guint next_block;
+    GByteArray *bytes;
+    struct input rest; /* of `bytes` */
+    uint64_t *previous, *current;
+    size_t capacity; /* of both, in whole groups */
+};
+
+struct spill {
+    struct iotrail_trace *trace;
+    FILE *file;
+    _Atomic off_t end;
+    atomic_bool has_failed;
+    size_t run_count;
+    struct spilled_run runs[];
 };
 
 FILE *nameless_file(void)
@@ -40,127 +45,134 @@ FILE *nameless_file(void)
     return fdopen(fd, "w+b");
 }
 
-struct spill *spill_new(void)
+static void fail(struct spill *spill, int error)
 {
-    FILE *file = nameless_file();
-    if (!file)
-        return NULL;
-    struct spill *spill = g_new(struct spill, 1);
-    *spill = (struct spill){file, ZSTD_createCCtx(), ZSTD_createDCtx()};
+    spill->has_failed = true;
+    trace_report(spill->trace, "calls were left out: sorting them needs room in %s: %s; set TMPDIR",
+                 g_get_tmp_dir(), g_strerror(error));
+}
+
+struct spill *spill_new(struct iotrail_trace *trace, size_t run_count)
+{
+    struct spill *spill = g_malloc(sizeof *spill + run_count * sizeof *spill->runs);
+    *spill = (struct spill){trace, nameless_file(), .run_count = run_count};
+    if (!spill->file)
+        fail(spill, errno);
+    for (size_t i = 0; i < run_count; i++)
+        spill->runs[i] = (struct spilled_run){
+            spill, g_array_new(false, false, sizeof(struct block)), .bytes = g_byte_array_new()};
     return spill;
 }
 
 void spill_free(struct spill *spill)
 {
-    fclose(spill->file);
-    ZSTD_freeCCtx(spill->compressor);
-    ZSTD_freeDCtx(spill->decompressor);
+    for (struct spilled_run *run = spill->runs; run < spill->runs + spill->run_count; run++) {
+        g_array_unref(run->blocks);
+        g_byte_array_unref(run->bytes);
+        g_free(run->previous);
+        g_free(run->current);
+    }
+    g_clear_pointer(&spill->file, fclose);
     g_free(spill);
 }
 
-static void add(GByteArray *block, const void *bytes, size_t length)
+size_t spill_run_count(const struct spill *spill)
 {
-    g_byte_array_append(block, bytes, (guint)length);
-    if (length % 8)
-        g_byte_array_append(block, (const uint8_t[8]){0}, 8 - length % 8);
+    return spill->run_count;
 }
 
-static void add_event(GByteArray *block, const struct iotrail_event *event)
+struct spilled_run *spill_run(struct spill *spill, size_t index)
 {
-    const struct iotrail_name *names[NAMES] = {event->path, event->object, event->new_path};
-    add(block, event, sizeof *event);
-    add(block, event->record, (size_t)((const struct record *)event->record)->size * 8);
-    for (int i = 0; i < NAMES; i++) {
-        if (names[i]) {
-            add(block, names[i], sizeof *names[i]);
-            add(block, names[i]->text, names[i]->length + 1);
+    return &spill->runs[index];
+}
+
+static NEVER_INLINE void make_room(struct spilled_run *run, size_t words)
+{
+    size_t capacity = (words + GROUP - 1) / GROUP * GROUP;
+    run->previous = g_renew(uint64_t, run->previous, capacity);
+    run->current = g_renew(uint64_t, run->current, capacity);
+    memset(run->previous + run->capacity, 0, (capacity - run->capacity) * sizeof(uint64_t));
+    run->capacity = capacity;
+    g_byte_array_set_size(run->bytes,
+                          MAX(run->bytes->len, BLOCK_BYTES + (capacity + 1) * (VARINT_MAX + 1)));
+}
+
+static uint8_t *put_differences(uint8_t *out, uint64_t *previous, const uint64_t *words,
+                                size_t count)
+{
+    out = put_varint(out, count);
+    for (size_t first = 0; first < count; first += GROUP) {
+        unsigned changed = 0;
+        for (size_t i = 0; i < MIN(GROUP, count - first); i++)
+            changed |= (unsigned)(words[first + i] != previous[first + i]) << i;
+        for (*out++ = (uint8_t)changed; changed; changed &= changed - 1) {
+            size_t i = first + (size_t)__builtin_ctz(changed);
+            out = put_varint(out, zigzag(words[i] - previous[i]));
+            previous[i] = words[i];
         }
     }
+    return out;
 }
 
-static bool write_block(struct spill *spill, GByteArray *block)
+static void write_block(struct spilled_run *run, size_t length)
 {
-    size_t room = ZSTD_compressBound(block->len);
-    g_autofree void *packed = g_malloc(room);
-    struct block_header header = {
-        block->len,
-        (uint32_t)ZSTD_compressCCtx(spill->compressor, packed, room, block->data, block->len, 1)};
-    g_byte_array_set_size(block, 0);
-    return fwrite(&header, sizeof header, 1, spill->file) == 1 &&
-           fwrite(packed, header.stored, 1, spill->file) == 1 && fflush(spill->file) == 0;
+    struct spill *spill = run->spill;
+    struct block block = {atomic_fetch_add(&spill->end, (off_t)length), length};
+    errno = ENOSPC;
+    if (pwrite(fileno(spill->file), run->bytes->data, length, block.start) == (ssize_t)length)
+        g_array_append_val(run->blocks, block);
+    else
+        fail(spill, errno);
 }
 
-struct spilled_run *spill_write(struct spill *spill, struct iotrail_cursor *cursor)
+void spilled_run_write(struct spilled_run *run, struct iotrail_cursor *cursor)
 {
-    off_t start = ftello(spill->file);
-    g_autoptr(GByteArray) block = g_byte_array_new();
-    for (const struct iotrail_event *event; (event = iotrail_next(cursor));) {
-        add_event(block, event);
-        if (block->len >= BLOCK_BYTES && !write_block(spill, block))
-            return NULL;
+    size_t length = 0;
+    for (const struct iotrail_event *event;
+         !run->spill->has_failed && (event = iotrail_next(cursor));) {
+        size_t count = flat_event_words(event);
+        if (unlikely(count > run->capacity))
+            make_room(run, count);
+        flat_event_put(run->current, event);
+        uint8_t *start = run->bytes->data;
+        length =
+            (size_t)(put_differences(start + length, run->previous, run->current, count) - start);
+        if (length >= BLOCK_BYTES) {
+            write_block(run, length);
+            length = 0;
+        }
     }
-    if (block->len && !write_block(spill, block))
-        return NULL;
-    struct spilled_run *run = g_new(struct spilled_run, 1);
-    *run =
-        (struct spilled_run){spill, start, ftello(spill->file), .block = g_steal_pointer(&block)};
-    return run;
+    if (length)
+        write_block(run, length);
+    if (run->previous)
+        memset(run->previous, 0, run->capacity * sizeof(uint64_t));
 }
 
-static bool read_exactly(struct spilled_run *run, void *bytes, size_t length)
+static NEVER_INLINE bool read_block(struct spilled_run *run)
 {
-    errno = EIO;
-    if (pread(fileno(run->spill->file), bytes, length, run->next) != (ssize_t)length)
-        run->error = errno;
-    run->next += (off_t)length;
-    return !run->error;
-}
-
-static bool read_block(struct spilled_run *run)
-{
-    struct block_header header;
-    if (run->next == run->end || !read_exactly(run, &header, sizeof header))
+    if (run->next_block == run->blocks->len)
         return false;
-    g_autofree void *packed = g_malloc(header.stored);
-    g_byte_array_set_size(run->block, header.length);
-    run->at = 0;
-    if (read_exactly(run, packed, header.stored) &&
-        ZSTD_decompressDCtx(run->spill->decompressor, run->block->data, header.length, packed,
-                            header.stored) != header.length)
-        run->error = EIO;
-    return !run->error;
-}
-
-static void *take(struct spilled_run *run, size_t length)
-{
-    void *bytes = run->block->data + run->at;
-    run->at += (length + 7) / 8 * 8;
-    return bytes;
+    struct block block = g_array_index(run->blocks, struct block, run->next_block++);
+    errno = EIO;
+    if (pread(fileno(run->spill->file), run->bytes->data, block.length, block.start) !=
+        (ssize_t)block.length) {
+        fail(run->spill, errno);
+        return false;
+    }
+    run->rest = input_of(run->bytes->data, block.length);
+    return true;
 }
 
 const struct iotrail_event *spilled_run_next(struct spilled_run *run)
 {
-    if (run->at == run->block->len && !read_block(run))
+    if (unlikely(!input_left(&run->rest)) && !read_block(run))
         return NULL;
-    struct iotrail_event *event = take(run, sizeof *event);
-    const struct record *record = take(run, 0);
-    event->record = take(run, (size_t)record->size * 8);
-    event->parent = NULL;
-    const struct iotrail_name **names[NAMES] = {&event->path, &event->object, &event->new_path};
-    for (int i = 0; i < NAMES; i++) {
-        if (*names[i]) {
-            struct iotrail_name *name = take(run, sizeof *name);
-            name->text = take(run, name->length + 1);
-            *names[i] = name;
-        }
-    }
-    return event;
-}
-
-int spilled_run_free(struct spilled_run *run)
-{
-    int error = run->error;
-    g_byte_array_unref(run->block);
-    g_free(run);
-    return error;
+    struct input rest = run->rest;
+    size_t count = get_varint(&rest);
+    for (uint64_t *group = run->previous; group < run->previous + count; group += GROUP)
+        for (unsigned changed = get_byte(&rest); changed; changed &= changed - 1)
+            group[__builtin_ctz(changed)] += unzigzag(get_varint(&rest));
+    run->rest = rest;
+    uint64_t *words = memcpy(run->current, run->previous, count * sizeof *words);
+    return flat_event_take(&words);
 }

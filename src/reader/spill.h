@@ -11,14 +11,13 @@ FILE *nameless_file(void);
 struct spill;
 struct spilled_run;
 
-/* NULL and errno on failure. The file has no name, so it goes with the process. */
-struct spill *spill_new(void);
+/* The file has no name, so it goes with the process. A failure is one of the trace's problems. */
+struct spill *spill_new(struct iotrail_trace *trace, size_t run_count);
 void spill_free(struct spill *spill);
+size_t spill_run_count(const struct spill *spill);
+struct spilled_run *spill_run(struct spill *spill, size_t index);
 
-/* Takes all the events of `cursor`. NULL and errno on failure. */
-struct spilled_run *spill_write(struct spill *spill, struct iotrail_cursor *cursor);
-
+/* Takes all the events of `cursor`. Threads may write different runs at once. */
+void spilled_run_write(struct spilled_run *run, struct iotrail_cursor *cursor);
 /* The events have no `parent`, only its id. */
 const struct iotrail_event *spilled_run_next(struct spilled_run *run);
-/* 0, or the errno that ended it early. */
-int spilled_run_free(struct spilled_run *run);

@@ -4,7 +4,12 @@
 
 struct stream *process_stream(struct iotrail_trace *trace, struct process *process, uint64_t number)
 {
-    struct stream *stream = g_hash_table_lookup(process->streams_by_number, &number);
+    struct stream *stream = process->streams->len ? process->streams->pdata[0] : NULL;
+    if (stream && stream->number != number) {
+        if (!process->streams_by_number)
+            process->streams_by_number = g_hash_table_new(g_int64_hash, g_int64_equal);
+        stream = g_hash_table_lookup(process->streams_by_number, &number);
+    }
     if (stream)
         return stream;
     stream = g_new(struct stream, 1);
@@ -13,7 +18,8 @@ struct stream *process_stream(struct iotrail_trace *trace, struct process *proce
         .number = number,
         .chunks = g_array_new(false, false, sizeof(struct chunk)),
     };
-    g_hash_table_insert(process->streams_by_number, &stream->number, stream);
+    if (process->streams_by_number)
+        g_hash_table_insert(process->streams_by_number, &stream->number, stream);
     g_ptr_array_add(process->streams, stream);
     g_ptr_array_add(trace->streams, stream);
     return stream;
@@ -108,8 +114,8 @@ static void gather_late_endings(struct iotrail_trace *trace, struct decoder *dec
             decoder_start(decoder, &chunk->span, chunk->columns, COLUMN_ENDINGS + 1) &&
             decoder_endings(decoder, &endings))
             stream_gather_endings(&endings, 0, chunk->span.first_call, &stream->late_endings);
-        if (chunk->flags & CHUNK_NESTED && chunk->is_mapped)
-            trace_drop_pages(trace, chunk->columns);
+        if (chunk->flags & CHUNK_NESTED)
+            trace_drop_pages(trace, chunk->file, chunk->columns);
     }
 }
 

@@ -38,7 +38,8 @@ struct iotrail_trace *iotrail_open(const char *path, char **error)
     trace->processes = g_ptr_array_new_with_free_func(process_free);
     trace->streams = g_ptr_array_new_with_free_func(stream_free);
     trace->storage = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-    trace->mapped_files = g_array_new(false, false, sizeof(struct input));
+    trace->mapped_files = g_ptr_array_new_with_free_func(g_free);
+    trace->fact_texts = g_string_chunk_new(4096);
     trace->problems = g_ptr_array_new_with_free_func(g_free);
     trace->functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, function_free);
     trace->sites =
@@ -76,7 +77,8 @@ void iotrail_close(struct iotrail_trace *trace)
     g_ptr_array_unref(trace->processes);
     g_ptr_array_unref(trace->hosts);
     g_ptr_array_unref(trace->storage);
-    g_array_unref(trace->mapped_files);
+    g_ptr_array_unref(trace->mapped_files);
+    g_string_chunk_free(trace->fact_texts);
     g_ptr_array_unref(trace->problems);
     g_hash_table_unref(trace->functions);
     g_hash_table_unref(trace->sites);

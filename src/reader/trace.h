@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/decoder.h"
+#include "reader/pages.h"
 
 #include <iotrail/reader.h>
 
@@ -10,10 +11,11 @@
 struct chunk {
     struct chunk_span span;
     struct input columns;
+    struct mapped_file *file; /* NULL if it is a copy */
+    unsigned unpacked_bytes;
     unsigned flags;
     unsigned order; /* in which it was found */
     bool from_live; /* recovered from a live file, so a chunk on disk may be newer */
-    bool is_mapped; /* from a file, so its pages can be dropped once it is read */
     bool after_gap; /* the chunk before it is missing */
 };
 
@@ -42,10 +44,11 @@ struct process {
     struct iotrail_process public;
     uint64_t id;
     struct host *host;
-    GArray *facts;       /* of struct iotrail_fact */
-    GArray *fact_chunks; /* of struct input */
+    struct process *earlier_image; /* of its pid */
+    GArray *facts;                 /* of struct iotrail_fact */
+    GArray *fact_chunks;           /* of struct input */
     GPtrArray *streams;
-    GHashTable *streams_by_number;
+    GHashTable *streams_by_number; /* of all but the first, or NULL */
     int64_t first_time, last_time; /* on the host's clock */
     bool in_live_file, running;
 };
@@ -54,6 +57,7 @@ struct host {
     char *name;
     size_t index;
     GHashTable *processes; /* by id */
+    GHashTable *images;    /* by pid: its latest process */
     GArray *sightings;
     int64_t first_time, wall_offset;
     int64_t last_time, last_wall_offset;
@@ -64,8 +68,9 @@ struct host {
 struct iotrail_trace {
     struct iotrail_overview overview;
     GPtrArray *hosts, *processes, *streams;
-    GPtrArray *storage;   /* of GBytes that chunks and facts point into */
-    GArray *mapped_files; /* of struct input: the trace files among them */
+    GPtrArray *storage;      /* of GBytes that chunks point into */
+    GPtrArray *mapped_files; /* the trace files among them */
+    GStringChunk *fact_texts;
     _Atomic uint64_t bytes_read;
     unsigned chunk_count;
     unsigned newer_version;
@@ -81,9 +86,6 @@ void trace_report(struct iotrail_trace *trace, const char *format, ...) G_GNUC_P
 
 /* files.c: finds the chunks. Returns NULL, or a line that says why this is no trace. */
 char *trace_load(struct iotrail_trace *trace, const char *path);
-
-/* The pages of a large trace would otherwise all stay resident. */
-void trace_drop_pages(struct iotrail_trace *trace, struct input read);
 
 /* processes.c */
 struct host *trace_host(struct iotrail_trace *trace, const char *name);

@@ -279,8 +279,7 @@ static NEVER_INLINE bool next_batch(struct walker *walker)
             walker->batch_end = (const void *)batch.end;
             if (input_left(&batch))
                 return true;
-            if (walker->chunk->is_mapped)
-                trace_drop_pages(walker->trace, walker->chunk->columns);
+            trace_drop_pages(walker->trace, walker->chunk->file, walker->chunk->columns);
             if (decoder_failed(walker->decoder))
                 give_up_chunk(walker);
             walker->chunk = NULL;

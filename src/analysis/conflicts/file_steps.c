@@ -368,7 +368,7 @@ static void free_logger(void *context, void *state)
 GArray *file_steps_log(const struct survey *survey, struct step_log *log, bool logs_order)
 {
     static const struct iotrail_reducer reducer = {create_logger, log_process, free_logger,
-                                                   .by_process = true};
+                                                   IOTRAIL_BY_PROCESS};
     struct logging logging = {
         .survey = survey,
         .log = log,

@@ -309,7 +309,7 @@ void survey_take(struct survey *survey)
     g_autoptr(GArray) array = g_array_new(false, false, sizeof(struct run));
     g_autoptr(GArray) changes = g_array_new(false, false, sizeof(struct name_change));
     static const struct iotrail_reducer reducer = {create_surveyor, survey_process, merge_surveyor,
-                                                   .by_process = true};
+                                                   IOTRAIL_BY_PROCESS};
     iotrail_reduce(survey->trace, NULL, &reducer, &(struct gathering){survey, array, changes});
     names_init(&survey->names, changes);
     if (survey_is_too_long(survey, survey->runs))

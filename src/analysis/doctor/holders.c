@@ -111,7 +111,7 @@ static void merge(void *context, void *state)
 
 void find_holders(struct iotrail_trace *trace, GArray *waits)
 {
-    static const struct iotrail_reducer reducer = {create, add_process, merge, .by_process = true};
+    static const struct iotrail_reducer reducer = {create, add_process, merge, IOTRAIL_BY_PROCESS};
     /* The user's filter picks the waits; their causes may lie anywhere. */
     static const struct iotrail_filter locks = {.ops = "lock,close"};
     if (waits->len)

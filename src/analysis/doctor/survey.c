@@ -105,7 +105,8 @@ static void carry(struct wire *wire, void *state)
     wire_tally(wire, &worker->last_active_ns, NULL);
 }
 
-const struct team_reducer survey_reducer = {{create, add_process, merge, true}, 0, carry, destroy};
+const struct team_reducer survey_reducer = {
+    {create, add_process, merge, IOTRAIL_BY_PROCESS}, 0, carry, destroy};
 
 static void ask_for_holder(GArray *waits, const struct iotrail_event *call)
 {

@@ -1,0 +1,23 @@
+#include "reader/pages.h"
+
+#include "reader/trace.h"
+
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+/* Whole files, because the kernel maps a page's neighbours with it, also those just dropped. */
+void trace_drop_pages(struct iotrail_trace *trace, struct mapped_file *file, struct input read)
+{
+    enum { PAGE_BYTES = 4096, ROUND_BYTES = 32 << 20 };
+    if (!file)
+        return;
+    file->was_read = true;
+    uint64_t bytes = input_left(&read) + PAGE_BYTES;
+    if (atomic_fetch_add(&trace->bytes_read, bytes) % ROUND_BYTES + bytes < ROUND_BYTES)
+        return;
+    for (guint i = 0; i < trace->mapped_files->len; i++) {
+        struct mapped_file *each = trace->mapped_files->pdata[i];
+        if (atomic_exchange(&each->was_read, false))
+            madvise((void *)each->content.at, input_left(&each->content), MADV_DONTNEED);
+    }
+}

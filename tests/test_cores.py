@@ -1,0 +1,36 @@
+"""Reading commands give the same on all cores as on one."""
+
+import os
+from pathlib import Path
+
+import pytest
+from harness import BUILD, IOTRAIL, iotrail, run
+
+pytestmark = pytest.mark.reader
+
+CALLS = 400_000
+ONE_CORE = ["taskset", "-c", min(os.sched_getaffinity(0))]
+
+
+@pytest.fixture(scope="module", params=[1, 8000], ids=["one long thread", "sorted through a file"])
+def made(request, tmp_path_factory):
+    path = Path(tmp_path_factory.mktemp("cores"), "trace")
+    run(BUILD / "bench" / "made_job", path, request.param, CALLS)
+    return path, request.param
+
+
+@pytest.mark.parametrize("words", ["summary --format json", "stats --by pattern,op --show sizes"])
+def test_totals_are_the_same(made, words):
+    arguments = [*words.split(), made[0]]
+    assert iotrail(*arguments).stdout == run(*ONE_CORE, IOTRAIL, *arguments).stdout != ""
+
+
+def test_dump_has_each_call_once_and_in_order(made):
+    path, ranks = made
+    text = iotrail("dump", path, "--format", "csv").stdout
+    is_same = text == run(*ONE_CORE, IOTRAIL, "dump", path, "--format", "csv").stdout
+    assert is_same
+    rows = (line.split(",") for line in text.splitlines()[1:])
+    places = [(int(row[4]), int(row[17])) for row in rows]
+    assert places == sorted(places)
+    assert sorted(number for _, number in places) == list(range(1, CALLS + 4 * ranks + 1))
