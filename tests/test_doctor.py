@@ -125,6 +125,7 @@ with h5py.File("a.h5", "w", rdcc_nbytes=0) as file:
     assert_says(small, "inside H5Dwrite of /many", "H5Pset_chunk")
     assert_says(echo, "the calls of small-writes above")
     assert findings.index(echo) > findings.index(small)
+    assert (echo["severity"], echo["seconds"]) == ("info", None)
 
 
 def test_finding_says_what_it_is_about_and_what_it_cost(tmp_path):

@@ -1,6 +1,7 @@
 """doctor on real MPI and HDF5 programs: the three failures, and the rules on ranks and layers."""
 
 import os
+import re
 import signal
 import subprocess
 import time
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from findings import assert_says, codes, only, slow_storage, with_limit
-from harness import IOTRAIL, TIMEOUT_S, Trace, build, openmpi, trace
+from harness import IOTRAIL, ROOT, TIMEOUT_S, Trace, build, openmpi, trace
 from hdf5_libraries import OPENMPI
 
 # On a local disk, ompio would not join the ranks' pieces.
@@ -220,6 +221,20 @@ def test_rule_is_raised_and_spares_the_healthy_twin(mode, keywords, expected):
     for code, phrase in expected.items():
         assert_says(only(findings, code), phrase)
     assert not codes(diagnose(program, mode, "healthy", **keywords)) & set(expected)
+
+
+def test_the_example_has_one_flaw_and_gets_one_finding():
+    heat = build(ROOT / "examples" / "heat.c", *OPENMPI.flags)
+    job = trace(heat, launcher=openmpi(2), env=OMPIO)
+    lead, *notes = [each for each in job.json("doctor") if (each["path"] or "").endswith("heat.h5")]
+    assert (lead["code"], codes(notes)) == (
+        "small-writes",
+        {"independent-writes", "shattered-call"},
+    )
+    assert {(note["severity"], note["seconds"]) for note in notes} == {("info", None)}
+    assert_says(lead, "H5FD_MPIO_COLLECTIVE", *(note["summary"] for note in notes))
+    text = job.command("doctor", "--path", "*/heat.h5").stdout
+    assert re.findall(r"^\w+: (\S+)", text, re.M) == ["small-writes"]
 
 
 def test_collective_calls_that_mpi_did_not_join():

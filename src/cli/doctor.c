@@ -64,6 +64,8 @@ static void put_findings(struct output *output, const GPtrArray *findings, uint6
 {
     for (guint i = 0; i < findings->len; i++) {
         const struct finding *finding = findings->pdata[i];
+        if (finding->is_echo)
+            continue;
         put_format(output, "%s%s: %s", i ? "\n" : "", severity_name(finding->severity),
                    finding->code);
         if (finding->seconds > 0) {

@@ -29,7 +29,7 @@ struct finding {
     char *object;
     const char *layer;
 
-    bool is_echo; /* it looks at the calls of an earlier finding from another side */
+    bool is_echo; /* a note on the calls of an earlier finding, whose evidence names it */
 };
 
 /* Of struct finding: failures first, then by cost. `filter` may be NULL. The findings outlive the

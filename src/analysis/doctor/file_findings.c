@@ -1,5 +1,7 @@
 #include "analysis/doctor/rules.h"
 
+#include <math.h>
+
 const char *verb_of(enum direction way)
 {
     return way == WRITING ? "write" : "read";
@@ -105,14 +107,15 @@ bool echo_small_requests(struct diagnosis *diagnosis, struct finding *finding,
     if (calls * 2 <= measure_of(files, SMALL_TRANSFERS + way)->calls)
         return false;
     for (guint i = 0; i < diagnosis->findings->len; i++) {
-        const struct finding *first = diagnosis->findings->pdata[i];
+        struct finding *first = diagnosis->findings->pdata[i];
         if (strcmp(first->code, code) != 0 || g_strcmp0(first->path, finding->path) != 0)
             continue;
+        add_evidence(first, "Also %s: %s.", finding->code, finding->summary);
         finding->is_echo = true;
-        finding->severity = first->severity;
-        finding->seconds = first->seconds;
+        finding->severity = SEVERITY_INFO;
+        finding->seconds = NAN;
         g_string_truncate(finding->evidence, strcspn(finding->evidence->str, "\n"));
-        add_evidence(finding, "These are the calls of %s above, and their time counts once.", code);
+        add_evidence(finding, "These are the calls of %s above, which has their cost.", code);
         return true;
     }
     return false;

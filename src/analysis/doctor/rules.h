@@ -57,8 +57,8 @@ struct finding *add_file_finding(struct diagnosis *diagnosis, const char *code,
                                  const struct file_group *files, const struct measure *measure,
                                  const char *summary);
 
-/* If these `calls` are most of a finding on small requests, points to that and ranks after it.
- * Call it before adding evidence. */
+/* If these `calls` are most of a finding on small requests, that one names this, which becomes a
+ * mere note. Call it before adding evidence. */
 bool echo_small_requests(struct diagnosis *diagnosis, struct finding *finding,
                          const struct file_group *files, enum direction way, uint64_t calls);
 
