@@ -106,6 +106,11 @@ char *unfinished_end(struct unfinished *output, const char *failure)
     return error;
 }
 
+void unfinished_discard(struct unfinished *output)
+{
+    g_free(unfinished_end(output, "discarded"));
+}
+
 void unfinished_remove_all(void)
 {
     g_mutex_lock(&lock);

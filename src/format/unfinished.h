@@ -16,6 +16,8 @@ struct unfinished *unfinished_begin(const char *destination, bool is_directory, 
 /* Gives the output its name or, if there is a `failure`, removes it. Frees it, and returns NULL or
  * a line for g_free. */
 char *unfinished_end(struct unfinished *output, const char *failure);
+/* Removes and frees it. */
+void unfinished_discard(struct unfinished *output);
 
 /* For a program that is about to die. Later calls of the above never return. */
 void unfinished_remove_all(void);
