@@ -86,11 +86,23 @@ def test_bad_files_are_named_and_do_not_stop_the_rest():
     assert counts == {rank: 10 for rank in range(50) if rank not in (17, 31)}
 
 
-def test_bad_metadata_gets_one_line():
-    (ctf.write(Path("source"), 2, 1) / "metadata").write_text("/* CTF 1.8 */ trace {")
-    result = iotrail("import", "source", "-o", "trace", status=1)
+@pytest.mark.parametrize(
+    ("good", "bad"),
+    [
+        ("trace {", "trace {{"),
+        # On these, libbabeltrace2 2.0 aborts.
+        ("u64 large", "u64 _address"),
+        ("run = 1 ... 5", "run = 5 ... 1"),
+    ],
+)
+@pytest.mark.parametrize("stray", ["", "A file that makes the importer try the streams in parts."])
+def test_bad_metadata_gets_one_line_and_leaves_nothing(good, bad, stray):
+    source = ctf.write(Path("source"), 2, 1)
+    (source / "metadata").write_text((source / "metadata").read_text().replace(good, bad))
+    (source / "notes").write_text(stray)
+    result = iotrail("import", "source", "-o", "trace", status=1, env={"TMPDIR": Path.cwd()})
     assert "metadata" in result.stderr and result.stderr.count("\n") == 1
-    assert not list(Path().glob("trace*"))
+    assert list(Path().iterdir()) == [source]
 
 
 def test_the_python_bindings_read_a_native_export():

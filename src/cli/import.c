@@ -43,7 +43,11 @@ static int import_main(const struct command *command, int argc, char **argv)
 
     g_autofree char *directory =
         given.directory ? g_canonicalize_filename(given.directory, NULL) : NULL;
-    struct import import = {.output = given.output, .directory = directory};
+    struct import import = {
+        .output = given.output,
+        .directory = directory,
+        .set_last_words = watcher_set_last_words,
+    };
     watcher_start(NULL, 0);
     bool is_done = import_paths(&import, importer, (const char *const *)argv + 1);
     watcher_stop();

@@ -1,8 +1,10 @@
 #include "cli/watcher.h"
 
+#include "cli/command.h"
 #include "format/unfinished.h"
 #include "import/progress.h"
 
+#include <fcntl.h>
 #include <glib.h>
 #include <pthread.h>
 #include <signal.h>
@@ -22,12 +24,16 @@ static struct {
     sigset_t signals, old_mask;
     pthread_t thread;
     bool is_running;
-} watcher;
+
+    const char *last_words;
+    _Atomic bool has_crashed;
+    _Atomic int terminal; /* standard error, or its copy once that has been muted */
+} watcher = {.terminal = STDERR_FILENO};
 
 /* The line leaves the cursor at its start, so that whatever is printed next covers it. */
 static void show(const char *line)
 {
-    dprintf(STDERR_FILENO, "%s\033[K\r", line);
+    dprintf(watcher.terminal, "%s\033[K\r", line);
 }
 
 static bool show_progress(void)
@@ -53,7 +59,7 @@ static bool may_show(void)
 {
     bool is_piped = isatty(STDOUT_FILENO) || lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0;
     bool has_printed = __fbufsize(stdout) != 0;
-    return isatty(STDERR_FILENO) && tcgetpgrp(STDERR_FILENO) == getpgrp() &&
+    return isatty(watcher.terminal) && tcgetpgrp(watcher.terminal) == getpgrp() &&
            !(is_piped && has_printed);
 }
 
@@ -74,6 +80,12 @@ static void *watch(void *unused)
     }
     if (is_shown && may_show())
         show("");
+    if (watcher.has_crashed) {
+        unfinished_remove_all();
+        dup2(watcher.terminal, STDERR_FILENO);
+        complain("%s", watcher.last_words);
+        _exit(STATUS_FAILED);
+    }
     return unused;
 }
 
@@ -107,4 +119,35 @@ void watcher_stop(void)
     pthread_sigmask(SIG_SETMASK, &watcher.old_mask, NULL);
     watcher.is_running = false;
     watcher.is_stopping = false;
+}
+
+/* The thread that crashed may hold its allocator's lock, so the other one cleans up. */
+static void on_crash(int number)
+{
+    (void)number;
+    watcher.has_crashed = true;
+    watcher.is_stopping = true;
+    pthread_kill(watcher.thread, STOP);
+    for (;;)
+        pause();
+}
+
+void watcher_set_last_words(const char *line)
+{
+    static const int crashes[] = {SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    static char stack[64 << 10];
+    if (!watcher.is_running)
+        return;
+    watcher.last_words = line;
+    if (watcher.terminal == STDERR_FILENO) {
+        watcher.terminal = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    }
+    struct sigaction action = {.sa_handler = line ? on_crash : SIG_DFL, .sa_flags = SA_ONSTACK};
+    for (size_t i = 0; i < G_N_ELEMENTS(crashes); i++)
+        sigaction(crashes[i], &action, NULL);
+
+    int outlet = line ? open("/dev/null", O_WRONLY | O_CLOEXEC) : dup(watcher.terminal);
+    dup2(outlet, STDERR_FILENO);
+    close(outlet);
 }

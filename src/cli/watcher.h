@@ -7,3 +7,7 @@
 /* Call it before any other thread is made. Entries of `traces` may be NULL. */
 void watcher_start(struct iotrail_trace *const *traces, size_t count);
 void watcher_stop(void);
+
+/* For the time that the calling thread spends in a library that may crash on bad input. Standard
+ * error is muted, and a crash ends the command as a failure with this line. NULL ends that. */
+void watcher_set_last_words(const char *line);

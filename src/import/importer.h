@@ -19,6 +19,8 @@ struct import {
     const char *output;
     const char *directory;    /* in which the traced program started, or NULL */
     const char *const *facts; /* keys and values to state of the first process, or NULL */
+    /* Or NULL. Told what to say if a library that now gets the input crashes, and NULL after. */
+    void (*set_last_words)(const char *line);
 
     struct writer *writer;
     GPtrArray *notes; /* lines on what was left out */

@@ -2,10 +2,10 @@
 
 #include "import/ctf/streams.h"
 
+#include "format/unfinished.h"
 #include "import/progress.h"
 
 #include <errno.h>
-#include <glib/gstdio.h>
 #include <unistd.h>
 
 struct reading {
@@ -125,23 +125,23 @@ static bool read_directory(struct reading *reading, const char *directory)
 /* Shows the library only the metadata and these files, through a directory of links. */
 static bool read_files(struct reading *reading, char **names, size_t count)
 {
-    g_autofree char *view = g_dir_make_tmp("iotrail-XXXXXX", NULL);
-    g_autoptr(GPtrArray) links = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *unique = g_uuid_string_random();
+    g_autofree char *stem = g_strdup_printf("%s/iotrail-%s", g_get_tmp_dir(), unique);
+    g_autofree char *refusal = NULL;
+    struct unfinished *view = unfinished_begin(stem, true, &refusal);
     bool is_linked = view != NULL;
     for (size_t i = 0; is_linked && i <= count; i++) {
         const char *name = i < count ? names[i] : "metadata";
         g_autofree char *target = g_build_filename(reading->directory, name, NULL);
-        g_ptr_array_add(links, g_build_filename(view, name, NULL));
-        is_linked = symlink(target, links->pdata[i]) == 0;
+        g_autofree char *link = g_build_filename(view->path, name, NULL);
+        is_linked = symlink(target, link) == 0;
     }
     if (!is_linked)
         import_fail(reading->import, "cannot write to %s: %s; set TMPDIR", g_get_tmp_dir(),
                     g_strerror(errno));
-    bool is_read = is_linked && read_directory(reading, view);
-    for (guint i = 0; i < links->len; i++)
-        g_unlink(links->pdata[i]);
+    bool is_read = is_linked && read_directory(reading, view->path);
     if (view)
-        g_rmdir(view);
+        unfinished_discard(view);
     return is_read;
 }
 
@@ -195,6 +195,13 @@ bool visit_ctf_streams(struct import *import, const char *directory,
         .context = context,
         .source_class = bt_plugin_borrow_source_component_class_by_name_const(plugin, "fs"),
     };
+    /* It aborts on metadata that it parses but cannot represent, such as two fields of one name. */
+    g_autofree char *last_words = g_strdup_printf(
+        "libbabeltrace2 crashed on %s; run babeltrace2 on it to see why, and mend its metadata or "
+        "try another release of Babeltrace",
+        directory);
+    if (import->set_last_words)
+        import->set_last_words(last_words);
     if (!read_directory(&reading, absolute)) {
         g_autofree char *cause = g_strdup(reading.cause);
         g_autoptr(GPtrArray) names = stream_files(absolute);
@@ -204,6 +211,8 @@ bool visit_ctf_streams(struct import *import, const char *directory,
             import_fail(import, "cannot read %s/metadata: %s; see what babeltrace2 says of it",
                         directory, cause);
     }
+    if (import->set_last_words)
+        import->set_last_words(NULL);
     g_free(reading.cause);
     return !import->error;
 }
