@@ -1,12 +1,13 @@
 """Logs that the real strace writes, against the same program traced natively."""
 
+import os
 import signal
 import subprocess
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import IOTRAIL, Trace, build, iotrail, mpich, openmpi, run, trace
+from harness import IOTRAIL, TIMEOUT_S, Trace, build, iotrail, mpich, openmpi, run, total, trace
 from import_inputs import fields, imported
 
 pytestmark = pytest.mark.reader
@@ -156,6 +157,23 @@ def test_run_inside_a_launcher(launcher):
     writes = sorted(fields(made.select(op="write"), "rank", "path", "bytes"))
     assert writes == [(rank, f"{Path.cwd()}/out.{rank}", 4) for rank in range(2)]
     assert made.problems == ""
+
+
+@pytest.mark.parametrize("kill", [os.killpg, os.kill])
+def test_the_log_is_imported_though_run_is_killed(kill):
+    """As a launcher kills a rank's group, soon after SIGTERM. Without `run`, the command goes on."""
+    script = "printf abc >out; echo; read line; printf de >>out"
+    command = [IOTRAIL, "run", "--strace", "-o", "trace", "--", "sh", "-c", script]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, start_new_session=True, **pipes) as child:
+        child.stdout.readline()
+        kill(child.pid, signal.SIGKILL)
+        child.wait()
+        # The importer is the last to close standard error.
+        assert child.communicate(timeout=TIMEOUT_S)[1] == b""
+    made = Trace(Path("trace"))
+    assert total(made.select("out", op="write")) == (3 if kill is os.killpg else 5)
+    assert sorted(path.suffix for path in made.path.iterdir()) == ["", ".iot"]
 
 
 def test_run_refuses_what_it_cannot_do():

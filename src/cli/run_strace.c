@@ -3,17 +3,21 @@
 #include "cli/command.h"
 #include "cli/supervise.h"
 #include "format/directory.h"
+#include "format/unfinished.h"
 #include "import/facts.h"
 #include "import/importer.h"
 #include "store/job.h"
 #include "store/options.h"
 
 #include <errno.h>
-#include <ftw.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define LOG_IS_WRITTEN SIGUSR1
 
 extern const struct importer strace_importer;
 
@@ -52,10 +56,10 @@ static int record(const char *scratch, const char *log, char **command, char **e
     /* What supervise states is of strace, and is thrown away. */
     struct store unused;
     store_locate(&unused, scratch, scratch, 1);
-    /* strace leaves its parent, and comes back to us as an orphan that we can wait for. */
+    /* strace leaves its parent, and comes back to us as an orphan of our process group. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     int status = supervise(&unused, traced, environment);
-    while (wait(NULL) > 0 || errno == EINTR)
+    while (waitpid(0, NULL, 0) > 0 || errno == EINTR)
         continue;
     return status;
 }
@@ -109,31 +113,77 @@ static bool import_log(const struct store *store, const char *scratch, const cha
     return is_done && !error;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+/* If `run` alone was killed, the command goes on. Its pid begins the log. */
+static void await_command(const char *log)
 {
-    (void)status, (void)type, (void)walk;
-    return remove(path);
+    char line[32] = "";
+    FILE *file = fopen(log, "re");
+    if (file && fgets(line, sizeof line, file)) {
+        int command = (int)syscall(SYS_pidfd_open, strtol(line, NULL, 10), 0);
+        if (command >= 0)
+            poll(&(struct pollfd){.fd = command, .events = POLLIN}, 1, -1);
+    }
+    if (file)
+        fclose(file);
+}
+
+/* Launchers kill every rank's process group a moment after SIGTERM, or once one rank has failed.
+ * So the log is imported in another group, when `run` gives the word or dies. */
+static _Noreturn void import_later(pid_t run, const struct store *store, struct unfinished *scratch,
+                                   const char *log, char **command)
+{
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    close(STDIN_FILENO);
+    close(STDOUT_FILENO);
+    closefrom(STDERR_FILENO + 1);
+    prctl(PR_SET_PDEATHSIG, LOG_IS_WRITTEN);
+    siginfo_t word = {0};
+    while (getppid() == run && (word.si_signo != LOG_IS_WRITTEN || word.si_pid != run))
+        sigwaitinfo(&signals, &word);
+    if (getppid() != run)
+        await_command(log);
+
+    bool is_imported = import_log(store, scratch->path, log, command);
+    unfinished_discard(scratch);
+    if (is_imported)
+        remove(log);
+    _exit(!is_imported);
 }
 
 int run_under_strace(const struct store *store, char **command, char **environment)
 {
     g_autofree char *trace = g_path_get_dirname(store->trace_file.path);
-    g_autofree char *scratch = g_build_filename(trace, "scratch-XXXXXX", NULL);
-    if (!g_mkdtemp(scratch)) {
-        complain("cannot write to %s: %s; name another directory with -o", trace,
-                 g_strerror(errno));
+    g_autofree char *stem = g_build_filename(trace, "scratch", NULL);
+    g_autofree char *refusal = NULL;
+    struct unfinished *scratch = unfinished_begin(stem, true, &refusal);
+    if (!scratch) {
+        complain("%s", refusal);
         return STATUS_RUN_FAILED;
     }
-    /* If we are killed, the log stays, under a name from which `import` takes its rank. */
+    /* If the importer is killed too, the log stays, under a name that gives `import` its rank. */
     int rank = job_from_environment().rank;
     g_autofree char *prefix = rank < 0 ? g_strdup("") : g_strdup_printf("r%d-", rank);
     g_autofree char *log =
         g_strdup_printf("%s/%s%s.%d.strace", trace, prefix, g_get_host_name(), getpid());
 
-    int status = record(scratch, log, command, environment);
-    bool is_imported = import_log(store, scratch, log, command);
-    nftw(scratch, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-    if (is_imported)
-        remove(log);
-    return is_imported ? status : STATUS_RUN_FAILED;
+    pid_t run = getpid();
+    pid_t importer = fork();
+    if (importer == 0)
+        import_later(run, store, scratch, log, command);
+    int status = STATUS_RUN_FAILED;
+    int outcome = 0;
+    if (importer < 0) {
+        complain("cannot start a process: %s; raise `ulimit -u`", g_strerror(errno));
+    } else {
+        setpgid(importer, importer);
+        status = record(scratch->path, log, command, environment);
+        kill(importer, LOG_IS_WRITTEN);
+        waitpid(importer, &outcome, 0);
+    }
+    if (WIFSIGNALED(outcome))
+        complain("the import was killed; run `iotrail import` on %s", log);
+    unfinished_discard(scratch);
+    return outcome ? STATUS_RUN_FAILED : status;
 }
