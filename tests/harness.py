@@ -27,6 +27,8 @@ os.environ.update(
     OMPI_MCA_mpi_yield_when_idle="1",
     # Looking for fabrics that a test machine lacks is most of Open MPI's start-up.
     OMPI_MCA_pml="ob1",
+    # MPI_Finalize waits only 2 s for mpirun, which on a busy machine then fails a sound job.
+    OMPI_MCA_orte_allowed_exit_without_sync="1",
 )
 
 
