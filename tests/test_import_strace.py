@@ -161,7 +161,7 @@ def test_run_inside_a_launcher(launcher):
 
 @pytest.mark.parametrize("kill", [os.killpg, os.kill])
 def test_the_log_is_imported_though_run_is_killed(kill):
-    """As a launcher kills a rank's group, soon after SIGTERM. Without `run`, the command goes on."""
+    """A launcher kills a rank's whole group. If `run` alone is killed, the command goes on."""
     script = "printf abc >out; echo; read line; printf de >>out"
     command = [IOTRAIL, "run", "--strace", "-o", "trace", "--", "sh", "-c", script]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)

@@ -1,7 +1,7 @@
-/* Darshan's DXT records, from the text that darshan-dxt-parser prints. */
+/* Darshan's DXT records, as POSIX calls inside MPI-IO calls. */
+#include "import/darshan/dxt.h"
 #include "import/facts.h"
 #include "import/lanes.h"
-#include "import/strays.h"
 
 #define PARSER "darshan-dxt-parser"
 
@@ -9,32 +9,6 @@ enum {
     RESOLUTION_NS = 1000,
     LOG_MAGIC = 6567223, /* after a version of 8 bytes */
     SEARCHED_BYTES = 1 << 20,
-};
-
-enum module { MODULE_MPIIO, MODULE_POSIX, MODULE_COUNT };
-
-struct segment {
-    int64_t start, end, offset, length;
-    const char *path;
-    bool writes;
-};
-
-struct rank {
-    int number;
-    const char *host;
-    GArray *segments[MODULE_COUNT];
-};
-
-struct job {
-    struct import *import;
-    GStringChunk *texts;
-    GHashTable *ranks;
-    struct strays strays;
-    const char *command, *path, *host;
-    int64_t start, size;
-    int64_t announced, found; /* segments */
-    bool is_partial;
-    const struct writer_site *sites[MODULE_COUNT][2];
 };
 
 static bool is_binary(GBytes *content)
@@ -59,122 +33,6 @@ static bool recognises(const struct import_input *input)
     return is_binary(input->content);
 }
 
-/* Reading */
-
-static void rank_free(void *pointer)
-{
-    struct rank *rank = pointer;
-    for (int module = 0; module < MODULE_COUNT; module++)
-        g_array_unref(rank->segments[module]);
-    g_free(rank);
-}
-
-static struct rank *rank_numbered(struct job *job, int number)
-{
-    struct rank *rank = g_hash_table_lookup(job->ranks, GINT_TO_POINTER(number));
-    if (rank)
-        return rank;
-    rank = g_new(struct rank, 1);
-    *rank = (struct rank){.number = number, .host = job->host ? job->host : UNKNOWN_HOST};
-    for (int module = 0; module < MODULE_COUNT; module++)
-        rank->segments[module] = g_array_new(false, false, sizeof(struct segment));
-    g_hash_table_insert(job->ranks, GINT_TO_POINTER(number), rank);
-    return rank;
-}
-
-static const char *keep(struct job *job, struct span text)
-{
-    g_autofree char *copy = span_copy(span_head(text, MAX_TEXT));
-    return *copy ? g_string_chunk_insert_const(job->texts, copy) : NULL;
-}
-
-static void read_comment(struct job *job, struct span line)
-{
-    int64_t count;
-    if (take(&line, "DXT, file_id:") && take_through(&line, "file_name: ")) {
-        job->path = keep(job, line);
-    } else if (take(&line, "DXT, rank:") && take_through(&line, "hostname: ")) {
-        job->host = keep(job, line);
-    } else if (take(&line, "DXT, write_count: ")) {
-        do
-            job->announced += take_digits(&line, &count) ? count : 0;
-        while (take_through(&line, "read_count: "));
-    } else if (take(&line, "exe: ")) {
-        job->command = keep(job, line);
-    } else if (take(&line, "start_time: ")) {
-        take_seconds(&line, &job->start);
-    } else if (take(&line, "nprocs: ")) {
-        take_digits(&line, &job->size);
-    } else if (span_find(line, "contains incomplete data")) {
-        job->is_partial = true;
-    }
-}
-
-static struct span take_column(struct span *line)
-{
-    take_blanks(line);
-    struct span column = {line->at, line->at};
-    while (column.end < line->end && *column.end != ' ' && *column.end != '\t')
-        column.end++;
-    line->at = column.end;
-    return column;
-}
-
-static bool take_count(struct span *line, int64_t *count)
-{
-    struct span column = take_column(line);
-    return take_number(&column, count) && !span_length(column);
-}
-
-/* A call that began before Darshan did has a negative time. */
-static int take_time(struct span *line, int64_t *ns)
-{
-    struct span column = take_column(line);
-    bool negative = take(&column, "-");
-    int decimals = take_seconds(&column, ns);
-    *ns = negative ? -*ns : *ns;
-    return span_length(column) ? -1 : decimals;
-}
-
-static bool read_segment(struct job *job, struct span line)
-{
-    struct span module = take_column(&line);
-    struct segment segment = {.path = job->path};
-    int64_t rank;
-    int64_t index;
-    if (!(span_is(module, "X_POSIX") || span_is(module, "X_MPIIO")) || !take_count(&line, &rank) ||
-        rank < 0 || rank >= INT32_MAX)
-        return false;
-    struct span op = take_column(&line);
-    segment.writes = span_is(op, "write");
-    if (!(segment.writes || span_is(op, "read")) || !take_count(&line, &index) ||
-        !take_count(&line, &segment.offset) || !take_count(&line, &segment.length))
-        return false;
-    /* A line that is cut inside its end has fewer decimals there. */
-    int decimals = take_time(&line, &segment.start);
-    if (decimals < 0 || take_time(&line, &segment.end) < decimals)
-        return false;
-    segment.end = MAX(segment.end, segment.start);
-    GArray **segments = rank_numbered(job, (int)rank)->segments;
-    g_array_append_val(segments[span_is(module, "X_POSIX") ? MODULE_POSIX : MODULE_MPIIO], segment);
-    job->found++;
-    return true;
-}
-
-static void read_text(struct job *job, const char *path, struct span text)
-{
-    for (uint64_t number = 1; span_length(text); number++) {
-        struct span line = take_line(&text);
-        take_blanks(&line);
-        if (take(&line, "#")) {
-            take_blanks(&line);
-            read_comment(job, line);
-        } else if (span_length(line) && !read_segment(job, line)) {
-            strays_add(&job->strays, path, number, line);
-        }
-    }
-}
-
 static bool read_binary(struct job *job, const char *path)
 {
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
@@ -191,11 +49,9 @@ static bool read_binary(struct job *job, const char *path)
     if (status)
         return import_fail(job->import, PARSER " cannot read %s: %.*s", path,
                            (int)strcspn(complaint, "\n"), complaint);
-    read_text(job, path, span_of(text));
+    dxt_read(job, path, span_of(text));
     return true;
 }
-
-/* Writing */
 
 static void put_segment(void (*put)(struct writer_stream *, const struct written_call *),
                         struct writer_stream *stream, const struct job *job, enum module module,
@@ -323,11 +179,11 @@ static bool read_job(struct import *import, const struct import_input *input, si
     if (count > 1 || !input->content)
         return import_fail(import, "a Darshan log is one job; name one file");
     g_autoptr(GStringChunk) texts = g_string_chunk_new(4096);
-    g_autoptr(GHashTable) ranks = g_hash_table_new_full(NULL, NULL, NULL, rank_free);
+    g_autoptr(GHashTable) ranks = g_hash_table_new_full(NULL, NULL, NULL, dxt_rank_free);
     struct job job = {.import = import, .texts = texts, .ranks = ranks};
     if (!is_binary(input->content)) {
         g_autoptr(GBytes) plain = plain_text(input->content, false);
-        read_text(&job, input->path, span_of_file(plain));
+        dxt_read(&job, input->path, span_of_file(plain));
     } else if (!read_binary(&job, input->path)) {
         return false;
     }

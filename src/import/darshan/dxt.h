@@ -1,0 +1,34 @@
+/* Reads the text that darshan-dxt-parser prints into the segments of each rank. */
+#pragma once
+
+#include "import/strays.h"
+
+enum module { MODULE_MPIIO, MODULE_POSIX, MODULE_COUNT };
+
+struct segment {
+    int64_t start, end, offset, length;
+    const char *path;
+    bool writes;
+};
+
+struct rank {
+    int number;
+    const char *host;
+    GArray *segments[MODULE_COUNT];
+};
+
+struct job {
+    struct import *import;
+    GStringChunk *texts;
+    GHashTable *ranks;
+    struct strays strays;
+    const char *command, *path, *host;
+    int64_t start, size;
+    int64_t announced, found; /* segments */
+    bool is_partial;
+    const struct writer_site *sites[MODULE_COUNT][2];
+};
+
+/* Frees a value of `ranks`. */
+void dxt_rank_free(void *pointer);
+void dxt_read(struct job *job, const char *path, struct span text);
