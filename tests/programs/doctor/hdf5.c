@@ -1,10 +1,8 @@
 /* As posix.c, for the rules that look beneath parallel HDF5. */
-#include "modes.h"
+#include "mpi_modes.h"
 
 #include <hdf5.h>
 #include <sys/mman.h>
-
-static int rank, size;
 
 struct writing {
     hsize_t rows, columns; /* of each rank's part, which lie side by side */
@@ -70,9 +68,5 @@ int main(int argc, char **argv)
         MODE(write_amplification),
         {0},
     };
-    MPI_Init(&argc, &argv);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-    run_mode(modes, argc, argv);
-    return MPI_Finalize();
+    return run_mode_on_ranks(modes, argc, argv);
 }

@@ -1,8 +1,7 @@
 /* As posix.c, for the rules that need several ranks or MPI-IO. */
-#include "modes.h"
+#include "mpi_modes.h"
 
 #include <fcntl.h>
-#include <mpi.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -10,7 +9,6 @@
 #define OK(call) CHECK((call) == MPI_SUCCESS)
 
 static char buffer[MIB];
-static int rank, size;
 
 static MPI_File open_on(MPI_Comm comm, const char *path)
 {
@@ -206,9 +204,5 @@ int main(int argc, char **argv)
         MODE(failed_rank),
         {0},
     };
-    MPI_Init(&argc, &argv);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-    run_mode(modes, argc, argv);
-    return MPI_Finalize();
+    return run_mode_on_ranks(modes, argc, argv);
 }
