@@ -8,12 +8,13 @@ struct actor {
     size_t image;
     struct step step; /* that it takes next */
     bool was_forked, has_exited;
-    GSList *reapers;             /* that wait for its exit */
-    struct vector_clock *shells; /* at the exits of its children that no recorded call started */
+    GSList *reapers;    /* that wait for its exit */
+    struct slot shells; /* at the exits of its children that no recorded call started */
 };
 
 struct replay {
     struct step_log *log;
+    struct order_graph *graph;
     const struct actors *lineage;
     struct exchanges exchanges;
     struct actor *actors;
@@ -25,7 +26,7 @@ struct replay {
 
 static struct heap_entry entry_of(const struct actor *actor)
 {
-    return (struct heap_entry){actor->step.turn, actor->step.end_ns, actor->party.index};
+    return (struct heap_entry){actor->step.turn, actor->step.end_ns, actor->party.slot.number};
 }
 
 static int compare_actors(const void *a, const void *b)
@@ -35,22 +36,25 @@ static int compare_actors(const void *a, const void *b)
     return heap_precedes(&right, &left) - heap_precedes(&left, &right);
 }
 
-struct replay *replay_new(struct step_log *log, const struct actors *actors)
+struct replay *replay_new(struct step_log *log, const struct actors *actors,
+                          struct order_graph *graph)
 {
     const struct iotrail_overview *overview = actors->overview;
     struct replay *replay = g_new(struct replay, 1);
     *replay = (struct replay){
         .log = log,
+        .graph = graph,
         .lineage = actors,
         .actors = g_new0(struct actor, overview->process_count),
         .ready.entries = g_new(struct heap_entry, actors->count),
         .blocked = g_tree_new(compare_actors),
     };
-    exchanges_init(&replay->exchanges, overview->process_count);
+    exchanges_init(&replay->exchanges);
     for (size_t i = 0; i < actors->count; i++) {
         const struct iotrail_process *first = actors->by_pid[i];
         struct actor *actor = &replay->actors[first->index];
-        actor->party.index = actor->image = first->index;
+        actor->party.slot = (struct slot){graph, (uint32_t)first->index};
+        actor->image = first->index;
         int64_t start_ns = first->start_ns - first->start_ns % overview->resolution_ns;
         actor->step = (struct step){.turn = taking_turn(start_ns), .kind = STEP_START};
         heap_add(&replay->ready, entry_of(actor));
@@ -61,11 +65,8 @@ struct replay *replay_new(struct step_log *log, const struct actors *actors)
 uint64_t replay_free(struct replay *replay)
 {
     uint64_t unmatched = replay->unmatched;
-    for (size_t i = 0; i < replay->lineage->overview->process_count; i++) {
-        vector_clock_unref(replay->actors[i].party.clock);
-        vector_clock_unref(replay->actors[i].shells);
+    for (size_t i = 0; i < replay->lineage->overview->process_count; i++)
         g_slist_free(replay->actors[i].reapers);
-    }
     exchanges_clear(&replay->exchanges);
     g_tree_unref(replay->blocked);
     g_free(replay->ready.entries);
@@ -76,7 +77,7 @@ uint64_t replay_free(struct replay *replay)
 
 static struct actor *parent_of(struct replay *replay, const struct actor *actor)
 {
-    size_t parent = actor_parent(replay->lineage, actor->party.index);
+    size_t parent = actor_parent(replay->lineage, actor->party.slot.number);
     return parent == NO_ACTOR ? NULL : &replay->actors[parent];
 }
 
@@ -86,9 +87,9 @@ static void take_exit(struct replay *replay, struct actor *actor)
     struct actor *parent = parent_of(replay, actor);
     /* A launcher's calls are not recorded, but it outlives the ranks that it waits for. */
     if (!replay->lineage->overview->processes[actor->image]->recorded)
-        party_take(exchanges, &actor->party, actor->shells);
+        party_take(&actor->party, actor->shells);
     if (parent && !actor->was_forked)
-        party_give(exchanges, &actor->party, &parent->shells);
+        party_give(&actor->party, &parent->shells);
     actor->has_exited = true;
     exchanges_wake(exchanges, &actor->reapers);
 }
@@ -103,21 +104,21 @@ static bool take_step(struct replay *replay, struct actor *actor, bool may_wait)
     case STEP_START:
         /* Started by system(), popen() or a launcher, it follows what its parent has done. */
         if (!actor->was_forked && parent_of(replay, actor))
-            party_give(exchanges, &parent_of(replay, actor)->party, &party->clock);
+            party_give(&parent_of(replay, actor)->party, &party->slot);
         return true;
     case STEP_FORK:
         replay->actors[step->key].was_forked = true;
-        party_give(exchanges, party, &replay->actors[step->key].party.clock);
+        party_give(party, &replay->actors[step->key].party.slot);
         return true;
     case STEP_REAP: {
         struct actor *child = &replay->actors[step->key];
         if (!child->has_exited && may_wait)
             return party_wait(party, &child->reapers);
-        party_give(exchanges, &child->party, &party->clock);
+        party_give(&child->party, &party->slot);
         return true;
     }
     case STEP_REAP_SHELL:
-        party_take(exchanges, party, actor->shells);
+        party_take(party, actor->shells);
         return true;
     case STEP_EXIT:
         take_exit(replay, actor);
@@ -169,6 +170,8 @@ const struct step *replay_next(struct replay *replay, const struct iotrail_proce
         struct actor *actor = &replay->actors[replay->ready.entries[0].item];
         if (actor->step.kind >= STEP_OF_ANALYSIS) {
             replay->current = actor;
+            replay->graph->last_position++;
+            actor->party.has_news = true;
             *process = replay->lineage->overview->processes[actor->image];
             return &actor->step;
         }
@@ -184,13 +187,7 @@ const struct step *replay_next(struct replay *replay, const struct iotrail_proce
     }
 }
 
-uint32_t replay_tick(struct replay *replay)
+int64_t replay_position(const struct replay *replay)
 {
-    replay->current->party.has_news = true;
-    return replay->current->party.tick + 1;
-}
-
-struct vector_clock *replay_clock(const struct replay *replay)
-{
-    return replay->current->party.clock;
+    return replay->graph->last_position;
 }

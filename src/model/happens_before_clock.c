@@ -5,46 +5,50 @@
 #include <glib.h>
 #include <string.h>
 
-enum { FANOUT_BITS = 4, FANOUT = 1 << FANOUT_BITS };
+enum { FANOUT_BITS = 3, FANOUT = 1 << FANOUT_BITS, MALLOC_OVERHEAD = 16 };
 
+/* Of two nodes of one lineage, the newer holds all that the older does. So where knowledge grows in
+ * one place, as at a lock or a master, a join need not look at what has changed. */
 struct vector_clock {
-    uint64_t serial; /* never used twice, as an address may be */
+    uint64_t serial; /* of its content: never used twice, as an address may be */
+    uint64_t lineage;
+    int64_t expiry;
     uint32_t references;
-    uint32_t height; /* 0 for a leaf, which is allocated with room for its ticks alone */
+    uint8_t height; /* 0 for a leaf */
+    bool has_heir;
     union {
-        uint32_t ticks[FANOUT];
+        int64_t positions[FANOUT];
         struct vector_clock *children[FANOUT];
     };
 };
 
-/* Neighbouring processes join nearly the same clocks, so most subtrees were joined just before. */
+/* Neighbouring actors join nearly the same clocks, so most subtrees were joined just before. */
 struct recent_join {
     uint64_t older, newer;
     struct vector_clock *result;
 };
 
-struct clock_space {
-    unsigned height;
-    uint64_t last_serial;
-    size_t join_count;
-    struct recent_join joins[];
-};
-
-struct clock_space *clock_space_new(size_t process_count)
+void clock_space_init(struct clock_space *space, size_t actor_count)
 {
-    size_t join_count = (size_t)1 << g_bit_storage(CLAMP(16 * process_count, 1, 50000));
-    struct clock_space *space = g_malloc0(sizeof *space + join_count * sizeof *space->joins);
-    space->join_count = join_count;
-    for (size_t reach = FANOUT; reach < process_count; reach *= FANOUT)
+    size_t join_count = (size_t)1 << g_bit_storage(CLAMP(4 * actor_count, 1, 50000));
+    *space = (struct clock_space){.join_count = join_count,
+                                  .joins = g_new0(struct recent_join, join_count)};
+    for (size_t reach = FANOUT; reach < actor_count; reach *= FANOUT)
         space->height++;
-    return space;
 }
 
-void clock_space_free(struct clock_space *space)
+void clock_space_trim(struct clock_space *space)
 {
-    for (size_t i = 0; i < space->join_count; i++)
-        vector_clock_unref(space->joins[i].result);
-    g_free(space);
+    for (size_t i = 0; i < space->join_count; i++) {
+        vector_clock_clear(space, &space->joins[i].result);
+        space->joins[i].older = 0;
+    }
+}
+
+void clock_space_clear(struct clock_space *space)
+{
+    clock_space_trim(space);
+    g_free(space->joins);
 }
 
 struct vector_clock *vector_clock_ref(struct vector_clock *clock)
@@ -54,102 +58,137 @@ struct vector_clock *vector_clock_ref(struct vector_clock *clock)
     return clock;
 }
 
-void vector_clock_unref(struct vector_clock *clock)
+void vector_clock_clear(struct clock_space *space, struct vector_clock **clock)
 {
-    if (!clock || --clock->references)
+    struct vector_clock *node = g_steal_pointer(clock);
+    if (!node || --node->references)
         return;
-    for (int i = 0; clock->height && i < FANOUT; i++)
-        vector_clock_unref(clock->children[i]);
-    g_free(clock);
+    for (int i = 0; node->height && i < FANOUT; i++)
+        if (node->children[i])
+            vector_clock_clear(space, &node->children[i]);
+    space->bytes -= sizeof *node + MALLOC_OVERHEAD;
+    g_free(node);
 }
 
-static size_t content_size(const struct vector_clock *node)
+void vector_clock_expire(struct clock_space *space, struct vector_clock **clock, int64_t position)
 {
-    return node->height ? sizeof node->children : sizeof node->ticks;
+    if (*clock && (*clock)->expiry < position)
+        vector_clock_clear(space, clock);
 }
 
-/* Puts a draft, whose children are borrowed, on the heap. */
-static struct vector_clock *publish(struct clock_space *space, struct vector_clock *draft)
+/* The node takes over the draft's references to its children. */
+static struct vector_clock *publish(struct clock_space *space, const struct vector_clock *draft)
 {
-    draft->serial = ++space->last_serial;
-    draft->references = 1;
-    for (int i = 0; draft->height && i < FANOUT; i++)
-        vector_clock_ref(draft->children[i]);
-    return g_memdup2(draft, offsetof(struct vector_clock, ticks) + content_size(draft));
+    struct vector_clock *node = g_memdup2(draft, sizeof *draft);
+    node->references = 1;
+    space->bytes += sizeof *node + MALLOC_OVERHEAD;
+    return node;
 }
 
-static size_t branch(size_t process, unsigned height)
+/* Names new content, which holds all of `source`'s. That may be the node itself, or NULL. */
+static void descend(struct clock_space *space, struct vector_clock *node,
+                    struct vector_clock *source)
 {
-    return process >> FANOUT_BITS * height & (FANOUT - 1);
+    node->serial = ++space->last_serial;
+    node->lineage = source && !source->has_heir ? source->lineage : node->serial;
+    if (source)
+        source->has_heir = true;
+    node->has_heir = false;
 }
 
-uint32_t vector_clock_get(const struct vector_clock *clock, size_t process)
+static size_t branch(size_t actor, unsigned height)
+{
+    return actor >> FANOUT_BITS * height & (FANOUT - 1);
+}
+
+int64_t vector_clock_get(const struct vector_clock *clock, size_t actor)
 {
     while (clock && clock->height)
-        clock = clock->children[branch(process, clock->height)];
-    return clock ? clock->ticks[branch(process, 0)] : 0;
+        clock = clock->children[branch(actor, clock->height)];
+    return clock ? clock->positions[branch(actor, 0)] : 0;
 }
 
-static struct vector_clock *with_tick(struct clock_space *space, const struct vector_clock *node,
-                                      unsigned height, size_t process, uint32_t tick)
+/* Readies a node to be changed, which copies it if it is shared. */
+static struct vector_clock *own(struct clock_space *space, struct vector_clock **place,
+                                unsigned height)
 {
-    struct vector_clock draft = {.height = height, .children = {0}};
-    if (node)
-        memcpy(draft.children, node->children, content_size(node));
-    size_t at = branch(process, height);
-    if (!height) {
-        draft.ticks[at] = tick;
-        return publish(space, &draft);
+    vector_clock_expire(space, place, space->now);
+    struct vector_clock *old = *place;
+    if (!old) {
+        *place = publish(space, &(struct vector_clock){.height = (uint8_t)height});
+    } else if (old->references > 1) {
+        *place = publish(space, old);
+        old->references--;
+        for (int i = 0; height && i < FANOUT; i++)
+            vector_clock_ref(old->children[i]);
     }
-    draft.children[at] = with_tick(space, draft.children[at], height - 1, process, tick);
-    struct vector_clock *result = publish(space, &draft);
-    vector_clock_unref(draft.children[at]);
-    return result;
+    descend(space, *place, old);
+    return *place;
 }
 
-void vector_clock_set(struct clock_space *space, struct vector_clock **clock, size_t process,
-                      uint32_t tick)
+void vector_clock_raise(struct clock_space *space, struct vector_clock **clock, struct tick tick)
 {
-    struct vector_clock *old = *clock;
-    *clock = with_tick(space, old, space->height, process, tick);
-    vector_clock_unref(old);
+    if (tick.expiry < space->now || vector_clock_get(*clock, tick.actor) >= tick.position)
+        return;
+    for (unsigned height = space->height;; height--) {
+        struct vector_clock *node = own(space, clock, height);
+        node->expiry = MAX(node->expiry, tick.expiry);
+        if (!height) {
+            node->positions[branch(tick.actor, 0)] = tick.position;
+            return;
+        }
+        clock = &node->children[branch(tick.actor, height)];
+    }
 }
+
+static struct vector_clock *joined(struct clock_space *space, struct vector_clock *a,
+                                   struct vector_clock *b);
 
 /* Prefers a node that exists, and the older of two, so that equal clocks become the same one. */
-static struct vector_clock *reuse(struct clock_space *space, struct vector_clock *draft,
-                                  struct vector_clock *older, struct vector_clock *newer)
+static struct vector_clock *join_contents(struct clock_space *space, struct vector_clock *older,
+                                          struct vector_clock *newer)
 {
-    if (memcmp(draft->children, older->children, content_size(draft)) == 0)
-        return vector_clock_ref(older);
-    if (memcmp(draft->children, newer->children, content_size(draft)) == 0)
-        return vector_clock_ref(newer);
-    return publish(space, draft);
+    struct vector_clock draft = {.expiry = MAX(older->expiry, newer->expiry),
+                                 .height = older->height};
+    for (int i = 0; i < FANOUT; i++) {
+        if (!draft.height)
+            draft.positions[i] = MAX(older->positions[i], newer->positions[i]);
+        else if (older->children[i] || newer->children[i])
+            draft.children[i] = joined(space, older->children[i], newer->children[i]);
+    }
+    struct vector_clock *same = older;
+    if (memcmp(draft.positions, same->positions, sizeof draft.positions) != 0)
+        same = newer;
+    if (memcmp(draft.positions, same->positions, sizeof draft.positions) != 0) {
+        descend(space, &draft, newer->has_heir ? older : newer);
+        return publish(space, &draft);
+    }
+    for (int i = 0; draft.height && i < FANOUT; i++)
+        if (draft.children[i])
+            draft.children[i]->references--;
+    return vector_clock_ref(same);
 }
 
 static struct vector_clock *joined(struct clock_space *space, struct vector_clock *a,
                                    struct vector_clock *b)
 {
-    if (!a || !b || a == b)
+    a = a && a->expiry >= space->now ? a : NULL;
+    b = b && b->expiry >= space->now ? b : NULL;
+    if (!a || !b)
         return vector_clock_ref(a ? a : b);
-    if (a->serial > b->serial)
-        return joined(space, b, a);
-    struct vector_clock draft = {.height = a->height};
-    if (!a->height) {
-        for (int i = 0; i < FANOUT; i++)
-            draft.ticks[i] = MAX(a->ticks[i], b->ticks[i]);
-        return reuse(space, &draft, a, b);
-    }
+    struct vector_clock *older = a->serial < b->serial ? a : b;
+    struct vector_clock *newer = a->serial < b->serial ? b : a;
+    if (older->lineage == newer->lineage)
+        return vector_clock_ref(newer);
+    if (!older->height || older->references + newer->references == 2)
+        return join_contents(space, older, newer);
 
-    struct recent_join *recent =
-        &space->joins[key_with(key_with(0, a->serial), b->serial) & (space->join_count - 1)];
-    if (recent->older != a->serial || recent->newer != b->serial) {
-        for (int i = 0; i < FANOUT; i++)
-            draft.children[i] = joined(space, a->children[i], b->children[i]);
-        struct vector_clock *result = reuse(space, &draft, a, b);
-        for (int i = 0; i < FANOUT; i++)
-            vector_clock_unref(draft.children[i]);
-        vector_clock_unref(recent->result);
-        *recent = (struct recent_join){a->serial, b->serial, result};
+    uint64_t key = key_with(key_with(0, older->serial), newer->serial);
+    struct recent_join *recent = &space->joins[key & (space->join_count - 1)];
+    if (recent->older != older->serial || recent->newer != newer->serial) {
+        struct vector_clock *result = join_contents(space, older, newer);
+        vector_clock_clear(space, &recent->result);
+        *recent = (struct recent_join){older->serial, newer->serial, result};
     }
     return vector_clock_ref(recent->result);
 }
@@ -157,7 +196,9 @@ static struct vector_clock *joined(struct clock_space *space, struct vector_cloc
 void vector_clock_join(struct clock_space *space, struct vector_clock **clock,
                        struct vector_clock *other)
 {
-    struct vector_clock *old = *clock;
-    *clock = joined(space, old, other);
-    vector_clock_unref(old);
+    if (!other)
+        return;
+    struct vector_clock *result = joined(space, *clock, other);
+    vector_clock_clear(space, clock);
+    *clock = result;
 }

@@ -11,17 +11,16 @@ void exchanges_wake(struct exchanges *exchanges, GSList **waiting)
     exchanges->woken = g_slist_concat(g_steal_pointer(waiting), exchanges->woken);
 }
 
-void party_give(struct exchanges *exchanges, struct party *party, struct vector_clock **to)
+void party_give(struct party *party, struct slot *to)
 {
-    if (party->has_news)
-        vector_clock_set(exchanges->clocks, &party->clock, party->index, ++party->tick);
+    order_graph_add(party->slot.graph, party->has_news ? EDGE_GIVE_NEWS : EDGE_GIVE, party->slot,
+                    to);
     party->has_news = false;
-    vector_clock_join(exchanges->clocks, to, party->clock);
 }
 
-void party_take(struct exchanges *exchanges, struct party *party, struct vector_clock *from)
+void party_take(struct party *party, struct slot from)
 {
-    vector_clock_join(exchanges->clocks, &party->clock, from);
+    order_graph_add(party->slot.graph, EDGE_TAKE, from, &party->slot);
 }
 
 /* Makes a zeroed one if there is none. */
@@ -38,8 +37,8 @@ static void *find_or_add(GHashTable *table, uint64_t key, size_t size)
 enum side { SENDER, RECEIVER };
 
 struct message {
-    struct vector_clock *clocks[2]; /* as each side began */
-    bool has_begun[2];
+    struct slot slots[2]; /* as each side began */
+    bool has_begun[2], is_synchronous;
     unsigned references;
     GSList *waiting;
 };
@@ -55,8 +54,8 @@ static void message_unref(void *pointer)
     struct message *message = pointer;
     if (--message->references)
         return;
-    vector_clock_unref(message->clocks[SENDER]);
-    vector_clock_unref(message->clocks[RECEIVER]);
+    slot_clear(&message->slots[SENDER]);
+    slot_clear(&message->slots[RECEIVER]);
     g_slist_free(message->waiting);
     g_free(message);
 }
@@ -81,10 +80,12 @@ static void begin_message(struct exchanges *exchanges, struct party *party, cons
         g_queue_push_tail(&channel->messages, message);
     }
     message->has_begun[side] = true;
-    party_give(exchanges, party, &message->clocks[side]);
+    message->is_synchronous |= side == SENDER && step->flags & STEP_SYNCHRONOUS;
+    if (side == SENDER || !matches || message->is_synchronous)
+        party_give(party, &message->slots[side]);
     exchanges_wake(exchanges, &message->waiting);
     exchanges_wake(exchanges, &channel->probing);
-    if (side == RECEIVER || step->flags & STEP_SYNCHRONOUS) {
+    if (side == RECEIVER || message->is_synchronous) {
         message->references++;
         g_hash_table_insert(exchanges->messages, GSIZE_TO_POINTER(key_with(step->id, side)),
                             message);
@@ -104,7 +105,7 @@ static bool end_message(struct exchanges *exchanges, struct party *party, const 
         return true;
     if (!message->has_begun[!side] && may_wait)
         return party_wait(party, &message->waiting);
-    party_take(exchanges, party, message->clocks[!side]);
+    party_take(party, message->slots[!side]);
     g_hash_table_remove(exchanges->messages, key);
     return true;
 }
@@ -116,30 +117,30 @@ static bool probe(struct exchanges *exchanges, struct party *party, const struct
     struct message *message = g_queue_peek_head(&channel->messages);
     if (!message || !message->has_begun[SENDER])
         return !may_wait || party_wait(party, &channel->probing);
-    party_take(exchanges, party, message->clocks[SENDER]);
+    party_take(party, message->slots[SENDER]);
     return true;
 }
 
 /* Collectives */
 
 struct collective {
-    struct vector_clock *clock;
-    struct tally prefixes; /* a Fenwick tree of clocks, by position */
+    struct slot slot;
+    struct tally prefixes; /* a Fenwick tree of slots, by position */
     int64_t entered, left;
     bool is_ready;
     GSList *waiting;
 };
 
-static void clear_clock(void *clock)
+static void clear_slot(void *slot)
 {
-    vector_clock_unref(*(struct vector_clock **)clock);
+    slot_clear(slot);
 }
 
 static void collective_free(void *pointer)
 {
     struct collective *collective = pointer;
-    vector_clock_unref(collective->clock);
-    tally_clear(&collective->prefixes, clear_clock);
+    slot_clear(&collective->slot);
+    tally_clear(&collective->prefixes, clear_slot);
     g_slist_free(collective->waiting);
     g_free(collective);
 }
@@ -154,12 +155,12 @@ static void enter(struct exchanges *exchanges, struct party *party, const struct
 {
     struct collective *collective =
         find_or_add(exchanges->collectives, step->key, sizeof *collective);
-    collective->prefixes.value_size = sizeof(struct vector_clock *);
+    collective->prefixes.value_size = sizeof(struct slot);
     if (step->flags & STEP_CARRIES && step->flags & STEP_IS_PREFIX)
         for (uint64_t at = position_of(step) + 1; at <= INT32_MAX; at += at & -at)
-            party_give(exchanges, party, tally_at(&collective->prefixes, at));
+            party_give(party, tally_at(&collective->prefixes, at));
     else if (step->flags & STEP_CARRIES)
-        party_give(exchanges, party, &collective->clock);
+        party_give(party, &collective->slot);
     collective->is_ready |= ++collective->entered == step->members || step->flags & STEP_IS_SOURCE;
     if (collective->is_ready)
         exchanges_wake(exchanges, &collective->waiting);
@@ -175,14 +176,13 @@ static bool leave(struct exchanges *exchanges, struct party *party, const struct
     if (step->flags & STEP_IS_PREFIX) {
         /* It cannot wait for all, since higher ranks may enter after it has left. */
         for (uint64_t at = position_of(step); at; at -= at & -at)
-            party_take(exchanges, party,
-                       *(struct vector_clock **)tally_at(&collective->prefixes, at));
+            party_take(party, *(struct slot *)tally_at(&collective->prefixes, at));
     } else if (step->flags & STEP_CARRIES) {
         if (!collective->is_ready && may_wait)
             return party_wait(party, &collective->waiting);
         collective->is_ready = true;
         exchanges_wake(exchanges, &collective->waiting);
-        party_take(exchanges, party, collective->clock);
+        party_take(party, collective->slot);
     }
     if (++collective->left == step->members)
         g_hash_table_remove(exchanges->collectives, GSIZE_TO_POINTER(step->key));
@@ -194,26 +194,26 @@ static bool leave(struct exchanges *exchanges, struct party *party, const struct
 /* What those who have unlocked these bytes knew. */
 struct locked_range {
     struct range range;
-    struct vector_clock *exclusive, *shared;
+    struct slot exclusive, shared;
+    const struct party *holder; /* has locked them exclusively, and none has unlocked since */
 };
 
 static void locked_range_copied(void *pointer)
 {
     struct locked_range *locked = pointer;
-    vector_clock_ref(locked->exclusive);
-    vector_clock_ref(locked->shared);
+    locked->exclusive = slot_copy(locked->exclusive);
+    locked->shared = slot_copy(locked->shared);
 }
 
 static void locked_range_free(void *pointer)
 {
     struct locked_range *locked = pointer;
-    vector_clock_unref(locked->exclusive);
-    vector_clock_unref(locked->shared);
+    slot_clear(&locked->exclusive);
+    slot_clear(&locked->shared);
     g_free(locked);
 }
 
 struct locking {
-    struct exchanges *exchanges;
     struct party *party;
     const struct step *step;
 };
@@ -224,13 +224,20 @@ static void lock_part(void *context, void *pointer)
     struct locked_range *locked = pointer;
     bool is_exclusive = locking->step->flags & STEP_EXCLUSIVE;
     if (locking->step->kind == STEP_UNLOCK) {
-        party_give(locking->exchanges, locking->party,
-                   is_exclusive ? &locked->exclusive : &locked->shared);
+        /* It passes on all that it took. */
+        if (is_exclusive && locked->holder == locking->party) {
+            slot_clear(&locked->exclusive);
+            slot_clear(&locked->shared);
+        }
+        locked->holder = NULL;
+        party_give(locking->party, is_exclusive ? &locked->exclusive : &locked->shared);
         return;
     }
-    party_take(locking->exchanges, locking->party, locked->exclusive);
-    if (is_exclusive)
-        party_take(locking->exchanges, locking->party, locked->shared);
+    party_take(locking->party, locked->exclusive);
+    if (is_exclusive) {
+        party_take(locking->party, locked->shared);
+        locked->holder = locking->party;
+    }
 }
 
 static void lock_or_unlock(struct exchanges *exchanges, struct party *party,
@@ -242,7 +249,7 @@ static void lock_or_unlock(struct exchanges *exchanges, struct party *party,
     map->type = &type;
     /* The holder of an exclusive lock knows all that its parts held. */
     bool unite = step->kind == STEP_UNLOCK && step->flags & STEP_EXCLUSIVE;
-    range_map_cover(map, step->range, unite, lock_part, &(struct locking){exchanges, party, step});
+    range_map_cover(map, step->range, unite, lock_part, &(struct locking){party, step});
 }
 
 bool exchanges_take_step(struct exchanges *exchanges, struct party *party, const struct step *step,
@@ -271,10 +278,9 @@ bool exchanges_take_step(struct exchanges *exchanges, struct party *party, const
     }
 }
 
-void exchanges_init(struct exchanges *exchanges, size_t party_count)
+void exchanges_init(struct exchanges *exchanges)
 {
     *exchanges = (struct exchanges){
-        .clocks = clock_space_new(party_count),
         .channels = g_hash_table_new_full(NULL, NULL, NULL, channel_free),
         .collectives = g_hash_table_new_full(NULL, NULL, NULL, collective_free),
         .messages = g_hash_table_new_full(NULL, NULL, NULL, message_unref),
@@ -293,5 +299,4 @@ void exchanges_clear(struct exchanges *exchanges)
     g_hash_table_unref(exchanges->collectives);
     g_hash_table_unref(exchanges->messages);
     tally_clear(&exchanges->locks, clear_locks);
-    clock_space_free(exchanges->clocks);
 }

@@ -115,7 +115,6 @@ bool step_log_next(struct step_log *log, size_t process, struct step *step)
             log->error = got < 0 ? errno : EIO;
     }
     if (own->next == own->count || log->error) {
-        own->next = 0;
         g_clear_pointer(&own->buffer, g_free);
         return false;
     }

@@ -75,5 +75,5 @@ void step_log_set_key(struct step_log *log, size_t process, uint64_t number, uin
 /* Ends a process's writing. */
 void step_log_seal(struct step_log *log, size_t process);
 
-/* False at the end, after which it starts again. */
+/* False at the end. */
 bool step_log_next(struct step_log *log, size_t process, struct step *step);

@@ -58,13 +58,15 @@ void *range_map_cover(struct range_map *map, struct range range, bool unite,
     }
 }
 
-void range_map_truncate(struct range_map *map, int64_t offset)
+void range_map_visit(const struct range_map *map, struct range range,
+                     void (*visit)(void *context, void *value), void *context)
 {
-    for (struct range *range; map->tree && (range = first_ending_after(map, offset));) {
-        if (range->start < offset)
-            cut(map, range, offset);
-        g_tree_remove(map->tree, range);
-    }
+    if (!map->tree)
+        return;
+    for (GTreeNode *node = g_tree_upper_bound(map->tree, &(struct range){.end = range.start});
+         node && ((struct range *)g_tree_node_key(node))->start < range.end;
+         node = g_tree_node_next(node))
+        visit(context, g_tree_node_key(node));
 }
 
 void range_map_clear(struct range_map *map)

@@ -28,12 +28,7 @@ struct range_map {
  * gaps get zeroed ones. With `unite`, the last is then made to cover it all, and is returned. */
 void *range_map_cover(struct range_map *map, struct range range, bool unite,
                       void (*visit)(void *context, void *value), void *context);
-/* Forgets the ranges that end after `offset`, or their parts beyond it. */
-void range_map_truncate(struct range_map *map, int64_t offset);
+/* Visits the values that overlap `range`, and changes nothing. */
+void range_map_visit(const struct range_map *map, struct range range,
+                     void (*visit)(void *context, void *value), void *context);
 void range_map_clear(struct range_map *map);
-
-/* For walking a map: NULL if it is empty. Each node's key is a value. */
-static inline GTreeNode *range_map_first(const struct range_map *map)
-{
-    return map->tree ? g_tree_node_first(map->tree) : NULL;
-}

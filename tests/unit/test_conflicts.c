@@ -144,9 +144,8 @@ static void compare_on_random_jobs(bool is_skewed, struct conflict_options optio
             int64_t found = conflicts_under(&conflicts, checker.model);
             int64_t neighbours = count_conflicts(&checker, true);
             bool is_safe = !count_conflicts(&checker, false);
-            /* Skew changes which are neighbours, and a pair is counted in each window. */
-            bool count_fits =
-                is_skewed || found == neighbours || (options.range_limit && found > neighbours);
+            /* Skew changes which are neighbours. */
+            bool count_fits = is_skewed || found == neighbours;
             if (!count_fits || is_safe != !found)
                 fail_msg("seed %u, %s: found %d, not %d", seed, model_name(checker.model),
                          (int)found, (int)neighbours);
@@ -183,7 +182,8 @@ static void test_agrees_by_timestamps(void **state)
 static void test_agrees_in_little_memory(void **state)
 {
     (void)state;
-    compare_on_random_jobs(false, (struct conflict_options){.range_limit = 4});
+    compare_on_random_jobs(false, (struct conflict_options){.memory = 1});
+    compare_on_random_jobs(false, (struct conflict_options){.memory = 8000});
 }
 
 /* A token goes round the ranks, and its holder overwrites one block. */

@@ -1,13 +1,8 @@
 #include "analysis/conflicts/conflicts.h"
 
-#include "analysis/conflicts/pairs.h"
+#include "analysis/conflicts/judge.h"
 
-/* A range with its access takes about 300 bytes, and a process in the replay as much as several. */
-static size_t ranges_that_fit(const struct iotrail_trace *trace)
-{
-    enum { MOST = 1500000, FEWEST = 700000, PER_PROCESS = 8 };
-    return MOST - MIN(iotrail_overview(trace)->process_count * PER_PROCESS, MOST - FEWEST);
-}
+enum { DEFAULT_MEMORY = 500 << 20 };
 
 const char *model_name(enum model model)
 {
@@ -77,7 +72,7 @@ struct conflicts conflicts_find(struct iotrail_trace *trace, const struct iotrai
     static const struct iotrail_filter everything;
     struct conflict_options chosen = options ? *options : (struct conflict_options){0};
     chosen.models = chosen.models ? chosen.models : ALL_MODELS;
-    chosen.range_limit = chosen.range_limit ? chosen.range_limit : ranges_that_fit(trace);
+    chosen.memory = chosen.memory ? chosen.memory : DEFAULT_MEMORY;
     struct survey survey = {
         .trace = trace, .filter = filter ? filter : &everything, .options = &chosen};
     survey_take(&survey);
@@ -92,12 +87,11 @@ struct conflicts conflicts_find(struct iotrail_trace *trace, const struct iotrai
     } else if (survey.contested.count) {
         struct step_log *log = step_log_new(survey.actors.overview->process_count);
         places = file_steps_log(&survey, log, order == ORDER_HAPPENS_BEFORE);
-        pairs_judge(&survey, log, order == ORDER_TIMESTAMPS, &findings);
-        if (step_log_error(log))
+        int error = judge_steps(&survey, log, order == ORDER_TIMESTAMPS, &findings);
+        if (error)
             conflicts.error = g_strdup_printf(
                 "cannot keep a temporary file in %s: %s; set TMPDIR to a directory with room",
-                g_get_tmp_dir(), g_strerror(step_log_error(log)));
-        step_log_free(log);
+                g_get_tmp_dir(), g_strerror(error));
     }
     if (!conflicts.error) {
         findings_tabulate(&findings, &survey, places, order, &conflicts);

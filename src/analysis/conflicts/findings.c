@@ -28,7 +28,9 @@ struct finding {
     enum missing_step missing;
     int64_t count;
     struct range span;
-    struct past_access pair[2]; /* the earliest; not their progress */
+    struct range overlap; /* from here on, of the earliest pair */
+    struct access_call calls[2];
+    bool writes[2];
 };
 
 struct findings findings_new(void)
@@ -41,30 +43,39 @@ void findings_clear(struct findings *findings)
     tally_clear(&findings->rows, NULL);
 }
 
-static struct range overlap_of(const struct past_access *a, const struct past_access *b)
+/* Pairs come in no fixed order, so ties are broken to the last. */
+static bool is_earlier(const struct pair *pair, const struct finding *row)
 {
-    return (struct range){MAX(a->range.start, b->range.start), MIN(a->range.end, b->range.end)};
+    if (pair->calls[1].start_ns != row->calls[1].start_ns)
+        return pair->calls[1].start_ns < row->calls[1].start_ns;
+    if (pair->calls[1].id != row->calls[1].id)
+        return pair->calls[1].id < row->calls[1].id;
+    if (pair->overlap.start != row->overlap.start)
+        return pair->overlap.start < row->overlap.start;
+    return pair->calls[0].id < row->calls[0].id;
 }
 
 void findings_add(struct findings *findings, enum model model, enum missing_step missing,
-                  const struct past_access *first, const struct past_access *second)
+                  const struct pair *pair)
 {
-    if (model == MODEL_MPIIO && (first->flags | second->flags) & ACCESS_SIEVED) {
+    if (model == MODEL_MPIIO && (pair->flags[0] | pair->flags[1]) & ACCESS_SIEVED) {
         findings->sieved++;
         return;
     }
-    uint64_t calls = (uint64_t)first->call << 32 | second->call;
+    uint64_t places = (uint64_t)pair->calls[0].place << 32 | pair->calls[1].place;
     struct finding *row =
-        tally_at(&findings->rows, key_with(key_with(model * MISSING_COUNT + missing, calls), 0));
-    struct range overlap = overlap_of(first, second);
-    if (!row->count++)
-        *row = (struct finding){model, missing, 1, overlap, {*first, *second}};
-    if (second->start_ns < row->pair[1].start_ns) {
-        row->pair[0] = *first;
-        row->pair[1] = *second;
+        tally_at(&findings->rows, key_with(key_with(model * MISSING_COUNT + missing, places), 0));
+    if (!row->count)
+        *row = (struct finding){model, missing, .span = pair->overlap};
+    if (!row->count++ || is_earlier(pair, row)) {
+        row->overlap = pair->overlap;
+        for (int i = 0; i < 2; i++) {
+            row->calls[i] = pair->calls[i];
+            row->writes[i] = pair->flags[i] & ACCESS_WRITES;
+        }
     }
-    row->span.start = MIN(row->span.start, overlap.start);
-    row->span.end = MAX(row->span.end, overlap.end);
+    row->span.start = MIN(row->span.start, pair->overlap.start);
+    row->span.end = MAX(row->span.end, pair->overlap.end);
 }
 
 static int compare_findings(const void *a, const void *b)
@@ -75,21 +86,22 @@ static int compare_findings(const void *a, const void *b)
         return COMPARE(left->model, right->model);
     if (left->count != right->count)
         return COMPARE(right->count, left->count);
-    if (left->pair[1].id != right->pair[1].id)
-        return COMPARE(left->pair[1].id, right->pair[1].id);
-    return COMPARE(left->pair[0].id, right->pair[0].id);
+    if (left->calls[1].id != right->calls[1].id)
+        return COMPARE(left->calls[1].id, right->calls[1].id);
+    return COMPARE(left->calls[0].id, right->calls[0].id);
 }
 
-static const struct call_place *place_of(const GArray *places, const struct past_access *access)
+static const struct call_place *place_of(const GArray *places, const struct access_call *access)
 {
-    return &g_array_index(places, struct call_place, access->call);
+    return &g_array_index(places, struct call_place, access->place);
 }
 
 static void add_call(struct table *table, struct site_resolver *resolver,
-                     const struct past_access *access, const struct call_place *place)
+                     const struct iotrail_process *process, const struct access_call *access,
+                     const struct call_place *place)
 {
-    table_add_integer(table, access->process->rank < 0 ? IOTRAIL_NONE : access->process->rank);
-    table_add_integer(table, access->process->pid);
+    table_add_integer(table, process->rank < 0 ? IOTRAIL_NONE : process->rank);
+    table_add_integer(table, process->pid);
     table_add_integer(table, (int64_t)access->id);
     table_add_real(table, (double)access->start_ns / 1e9);
     for (int i = 0; i < 2; i++) {
@@ -119,11 +131,11 @@ static struct table *tabulate_rows(const GPtrArray *rows, const struct survey *s
     struct site_resolver *resolver = site_resolver_new();
     for (guint i = 0; i < rows->len; i++) {
         const struct finding *row = rows->pdata[i];
-        const struct past_access *pair = row->pair;
-        struct range overlap = overlap_of(&pair[0], &pair[1]);
+        const struct access_call *pair = row->calls;
+        struct range overlap = row->overlap;
         table_add_text(table, model_name(row->model));
         table_add_text(table, survey_path(survey, place_of(places, &pair[1])->name));
-        table_add_text(table, kinds[pair[0].flags & ACCESS_WRITES][pair[1].flags & ACCESS_WRITES]);
+        table_add_text(table, kinds[row->writes[0]][row->writes[1]]);
         table_add_integer(table, row->count);
         table_add_integer(table, row->span.start);
         table_add_integer(table, row->span.end - row->span.start);
@@ -133,7 +145,8 @@ static struct table *tabulate_rows(const GPtrArray *rows, const struct survey *s
         table_add_integer(table, overlap.start);
         table_add_integer(table, overlap.end - overlap.start);
         for (int call = 0; call < 2; call++)
-            add_call(table, resolver, &pair[call], place_of(places, &pair[call]));
+            add_call(table, resolver, survey->actors.overview->processes[pair[call].process],
+                     &pair[call], place_of(places, &pair[call]));
     }
     site_resolver_free(resolver);
     return table;
@@ -151,7 +164,7 @@ static void add_verdict(struct table *table, const GPtrArray *rows, const GArray
         if (row->model != model)
             continue;
         count += row->count;
-        g_hash_table_add(files, GSIZE_TO_POINTER(place_of(places, &row->pair[1])->name));
+        g_hash_table_add(files, GSIZE_TO_POINTER(place_of(places, &row->calls[1])->name));
         if (!(named & 1U << row->missing))
             g_string_append_printf(missing, "%s%s", named ? ", " : "",
                                    missing_steps[row->missing].code);

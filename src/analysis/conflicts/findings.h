@@ -13,7 +13,7 @@ struct findings findings_new(void);
 void findings_clear(struct findings *findings);
 
 void findings_add(struct findings *findings, enum model model, enum missing_step missing,
-                  const struct past_access *first, const struct past_access *second);
+                  const struct pair *pair);
 
 /* Makes both tables. `places` is from file_steps_log, and may be NULL if there are no rows. */
 void findings_tabulate(const struct findings *findings, const struct survey *survey,

@@ -1,9 +1,8 @@
-/* The consistency models: what each needs between two accesses. It follows the replay, to know when
- * each access finished and was published, and what each process has refreshed. */
+/* The consistency models: what each needs between two accesses. */
 #pragma once
 
 #include "analysis/conflicts/file_steps.h"
-#include "model/happens_before.h"
+#include "model/sorter.h"
 
 enum missing_step {
     MISSING_NOTHING,
@@ -18,34 +17,46 @@ enum missing_step {
     MISSING_COUNT
 };
 
-/* An access, kept for as long as a later one may meet it. */
-struct past_access {
-    unsigned references;
-    uint32_t call, tick;
-    uint8_t flags, levels;
-    const struct iotrail_process *process;
-    size_t actor;
-    uint64_t id, group;
-    uint64_t last_meeting; /* free for the caller's use */
-    int64_t start_ns;
-    struct range range;
-    struct progress *progress;
+/* A moment is a position in the order graph; or, if order comes from timestamps, a time. */
+#define NEVER INT64_MAX
+
+/* What becomes of an access. */
+struct progress {
+    /* When it is finished under the posix model, and then published under each of the others. */
+    int64_t moments[MODEL_COUNT];
+    uint64_t groups[2]; /* the collective calls that publish it under session and mpiio, or 0 */
 };
 
-struct past_access *past_access_ref(struct past_access *access);
-void past_access_unref(struct past_access *access);
+/* How to name an access to the user. */
+struct access_call {
+    uint64_t id;
+    int64_t start_ns;
+    uint32_t process, place;
+};
 
-struct models;
+/* Two accesses of different actors to the same bytes. */
+struct pair {
+    struct sort_key key; /* the second's position; the first's, with the level in the lowest bit */
+    int64_t file;
+    struct range overlap;
+    struct access_call calls[2];
+    struct progress progress; /* of the first */
+    uint8_t flags[2], models;
+};
 
-struct models *models_new(struct replay *replay, const struct actors *actors, bool by_timestamps);
-void models_free(struct models *models);
+static inline int64_t first_position(const struct pair *pair)
+{
+    return pair->key.minor / LEVEL_COUNT;
+}
 
-/* Each takes the replay's present step. */
-struct past_access *models_add_access(struct models *models, const struct iotrail_process *process,
-                                      const struct step *step);
-void models_follow(struct models *models, const struct iotrail_process *process,
-                   const struct step *step);
+/* The latest moment of the first actor that the second knew of: at its access, and when it last
+ * refreshed the file under each model. */
+struct sight {
+    int64_t start; /* the moment at which the first access began */
+    int64_t now, refreshed[MODEL_COUNT];
+    uint64_t groups[MODEL_COUNT];
+};
 
-/* What each model lacks between an earlier access and the one that was just added. */
-void models_judge(struct models *models, const struct past_access *earlier,
-                  const struct past_access *present, enum missing_step missing[MODEL_COUNT]);
+/* MISSING_NOTHING for the models that are not the pair's. */
+void models_judge(const struct pair *pair, const struct sight *sight,
+                  enum missing_step missing[MODEL_COUNT]);

@@ -1,9 +1,9 @@
-/* Replays the steps, and has the models judge each access against those that it overlaps: for each
- * byte the last write and, if it is a write, each process's last read since. If those are ordered,
- * so are all that came before. */
+/* Finds the pairs to judge: for each byte of an access the last write and, if it is a write, each
+ * process's last read since. If those are ordered, so are all that came before. */
 #pragma once
 
-#include "analysis/conflicts/findings.h"
+#include "analysis/conflicts/outlook.h"
 
-void pairs_judge(const struct survey *survey, struct step_log *log, bool by_timestamps,
-                 struct findings *findings);
+/* Frees `accesses`. Each pair comes once, in the order of their second accesses. */
+void pairs_find(struct timeline *timeline, struct sorter *accesses,
+                void (*take)(void *context, const struct pair *pair), void *context);

@@ -6,6 +6,9 @@
 #include "analysis/conflicts/names.h"
 #include "model/happens_before_actors.h"
 
+/* Of the options' memory, each of these gets one share. */
+enum { SHARES_FOR_CLOCKS = 2, SHARES_FOR_HISTORIES = 3, SHARES_FOR_SORTING = 20 };
+
 struct contested_file {
     GArray *overlaps[LEVEL_COUNT]; /* either may be NULL */
 };
