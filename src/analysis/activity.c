@@ -4,9 +4,9 @@
 
 static void *activity_new(void *context)
 {
-    (void)context;
     struct activity *activity = g_new0(struct activity, 1);
-    activity->files.value_size = sizeof(struct file_activity);
+    activity->files = context ? ((struct activity *)context)->files : NULL;
+    activity->new_files.value_size = sizeof(struct file_activity);
     activity->failures.value_size = sizeof(struct failure);
     activity->thread_ns.value_size = sizeof(int64_t);
     return activity;
@@ -23,13 +23,19 @@ static void clear_failure(void *failure)
     g_free(((struct failure *)failure)->first_path);
 }
 
-void activity_free(void *pointer)
+static void worker_free(void *pointer)
 {
     struct activity *activity = pointer;
-    tally_clear(&activity->files, file_activity_clear);
+    tally_clear(&activity->new_files, file_activity_clear);
     tally_clear(&activity->failures, clear_failure);
     tally_clear(&activity->thread_ns, NULL);
     g_free(activity);
+}
+
+void activity_free(struct activity *activity)
+{
+    ledger_free(activity->files);
+    worker_free(activity);
 }
 
 /* Forgets what higher layers did, and says whether this height counts. */
@@ -58,7 +64,7 @@ void file_activity_merge(struct file_activity *into, const struct file_activity 
 static NEVER_INLINE struct file_activity *file_of(struct activity *activity,
                                                   const struct iotrail_event *call)
 {
-    struct file_activity *file = tally_at(&activity->files, call->path->hash);
+    struct file_activity *file = ledger_at(activity->files, &activity->new_files, call->path->hash);
     if (!file->path) {
         file->path = g_strdup(call->path->text);
         file->class = file_class_of(file->path);
@@ -142,13 +148,9 @@ static void add_calls(void *state, struct iotrail_cursor *cursor)
     g_free(cache.items);
 }
 
-static void merge_file(struct file_activity *into, struct file_activity *from)
+static void merge_file(void *earlier, void *later)
 {
-    if (!into->path) {
-        *into = *from;
-        *from = (struct file_activity){0};
-        return;
-    }
+    struct file_activity *into = earlier, *from = later;
     descend(into, from->height);
     descend(from, into->height);
     file_activity_merge(into, from);
@@ -157,19 +159,13 @@ static void merge_file(struct file_activity *into, struct file_activity *from)
 
 static void merge_activity(void *context, void *state)
 {
-    struct activity **whole = context, *into = *whole, *from = state;
-    if (!into) {
-        *whole = from;
-        return;
-    }
+    struct activity *into = context, *from = state;
     for (int is_data = 0; is_data < 2; is_data++)
         for (int layer = 0; layer < IOTRAIL_LAYER_COUNT; layer++)
             for (int kind = 0; kind < KIND_COUNT; kind++)
                 totals_merge(&into->layers[is_data][layer][kind],
                              &from->layers[is_data][layer][kind]);
-    for (size_t i = 0; i < from->files.count; i++)
-        merge_file(tally_at(&into->files, from->files.entries[i].key),
-                   from->files.entries[i].value);
+    ledger_take(into->files, &from->new_files);
     for (size_t i = 0; i < from->failures.count; i++)
         add_failure(into, from->failures.entries[i].value);
     into->other_failures += from->other_failures;
@@ -177,10 +173,10 @@ static void merge_activity(void *context, void *state)
         *(int64_t *)tally_at(&into->thread_ns, from->thread_ns.entries[i].key) +=
             *(int64_t *)from->thread_ns.entries[i].value;
     into->has_open_calls |= from->has_open_calls;
-    activity_free(from);
+    worker_free(from);
 }
 
-static void carry_file(struct wire *wire, void *value)
+void file_activity_carry(struct wire *wire, void *value)
 {
     struct file_activity *file = value;
     wire_text(wire, &file->path);
@@ -198,21 +194,21 @@ static void carry_activity(struct wire *wire, void *state)
 {
     struct activity *activity = state;
     WIRE(wire, *activity);
-    wire_tally(wire, &activity->files, carry_file);
+    wire_tally(wire, &activity->new_files, file_activity_carry);
     wire_tally(wire, &activity->failures, carry_failure);
     wire_tally(wire, &activity->thread_ns, NULL);
 }
 
 const struct team_reducer activity_reducer = {
-    {activity_new, add_calls, merge_activity, IOTRAIL_BY_STRETCH},
-    0,
-    carry_activity,
-    activity_free};
+    {activity_new, add_calls, merge_activity, IOTRAIL_BY_STRETCH}, 0, carry_activity, worker_free};
 
 struct activity *activity_gather(struct iotrail_trace *trace, const struct iotrail_filter *filter)
 {
-    struct activity *activity = NULL;
-    team_reduce(trace, filter, &activity_reducer, &activity);
+    static const struct ledger_kind files = {sizeof(struct file_activity), merge_file,
+                                             file_activity_carry, file_activity_clear};
+    struct activity *activity = activity_new(NULL);
+    activity->files = ledger_new(trace, &files);
+    team_reduce(trace, filter, &activity_reducer, activity);
     for (size_t i = 0; i < activity->thread_ns.count; i++) {
         int64_t ns = *(int64_t *)activity->thread_ns.entries[i].value;
         activity->io_ns += ns;

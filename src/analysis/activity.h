@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/file_class.h"
+#include "model/ledger.h"
 #include "model/number_set.h"
 #include "model/tally.h"
 #include "model/team.h"
@@ -24,6 +25,7 @@ struct file_activity {
 
 void file_activity_merge(struct file_activity *into, const struct file_activity *from);
 void file_activity_clear(void *file);
+void file_activity_carry(struct wire *wire, void *value);
 
 /* Of one function and errno, on the job's files or on none. */
 struct failure {
@@ -37,7 +39,8 @@ struct failure {
 struct activity {
     /* The first index is 1 for calls on the job's data files. */
     struct totals layers[2][IOTRAIL_LAYER_COUNT][KIND_COUNT];
-    struct tally files;     /* of struct file_activity */
+    struct ledger *files;   /* of struct file_activity; NULL on a rank that only serves */
+    struct tally new_files; /* that a worker has not handed in */
     struct tally failures;  /* of struct failure */
     int64_t other_failures; /* on system and scratch files, and in starting or awaiting children */
     struct tally thread_ns; /* by stream: the time in outermost I/O calls, open ones too */
@@ -46,6 +49,6 @@ struct activity {
 };
 
 struct activity *activity_gather(struct iotrail_trace *trace, const struct iotrail_filter *filter);
-void activity_free(void *pointer);
+void activity_free(struct activity *activity);
 
 extern const struct team_reducer activity_reducer;

@@ -240,7 +240,7 @@ static void add_scopes(struct table *table, struct iotrail_trace *const traces[R
     static const struct stats_query finest = {
         .fields = {FIELD_OP, FIELD_KIND, FIELD_CLASS, FIELD_NAME, FIELD_OBJECT_PATTERN},
         .field_count = 5,
-        .sets = MEASURE_ACCESS,
+        .sets = MEASURE_COLLECTIVE,
     };
     struct stats *stats[COUNT_OF(scopes)][RUNS];
     for (int run = A; run < RUNS; run++) {

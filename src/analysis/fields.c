@@ -65,6 +65,9 @@ void field_reader_clear(struct field_reader *reader)
 
 static struct derived *derived_from(struct field_reader *reader, const struct iotrail_name *name)
 {
+    enum { MOST_NAMES = 16 << 10 };
+    if (unlikely(reader->names.count == MOST_NAMES))
+        tally_clear(&reader->names, NULL);
     reader->names.value_size = sizeof(struct derived);
     return tally_at(&reader->names, name->hash);
 }

@@ -28,8 +28,32 @@ static void add_user(struct details *details, uint64_t file, struct sharing more
     sharing->is_shared |= more.is_shared || more.first_user != sharing->first_user;
 }
 
-static void add_access(struct details *details, const struct iotrail_event *call,
-                       const struct traits *traits, struct tally *positions)
+void positions_clear(struct positions *positions)
+{
+    tally_clear(&positions->newer, NULL);
+    tally_clear(&positions->older, NULL);
+}
+
+static struct access_position *position_at(struct positions *positions, uint64_t key)
+{
+    enum { GENERATION = 500000 };
+    struct access_position *position = tally_find(&positions->newer, key);
+    if (likely(position))
+        return position;
+    if (positions->newer.count == GENERATION) {
+        tally_clear(&positions->older, NULL);
+        *positions = (struct positions){.older = positions->newer};
+    }
+    positions->newer.value_size = sizeof *position;
+    position = tally_add(&positions->newer, key);
+    const struct access_position *older = tally_find(&positions->older, key);
+    if (older)
+        *position = *older;
+    return position;
+}
+
+static void add_collective_use(struct details *details, const struct iotrail_event *call,
+                               const struct traits *traits)
 {
     enum iotrail_layer layer = call->function->layer;
     int64_t used = traits->collective_used < 0
@@ -39,25 +63,30 @@ static void add_access(struct details *details, const struct iotrail_event *call
         used = traits->is_collective;
     details->collective += used > 0;
     details->independent += used == 0;
+}
 
+static void add_access(struct details *details, const struct iotrail_event *call,
+                       const struct traits *traits, struct positions *positions)
+{
     if (!call->path || call->offset < 0 || call->bytes < 0)
         return;
-    positions->value_size = sizeof(struct access_position);
-    uint64_t key = key_with(call->path->hash, layer * KIND_COUNT + traits->kind);
-    access_pattern_add(&details->access, tally_at(positions, key), call->offset, call->bytes,
+    uint64_t key = key_with(call->path->hash, call->function->layer * KIND_COUNT + traits->kind);
+    access_pattern_add(&details->access, position_at(positions, key), call->offset, call->bytes,
                        call->path->block_size);
     details->aligned_known += call->path->block_size > 0;
 }
 
 void measures_add_details(struct measures *measures, unsigned sets,
                           const struct iotrail_event *call, const struct traits *traits,
-                          struct tally *positions)
+                          struct positions *positions)
 {
     struct details *details = details_of(measures);
     if (sets & MEASURE_SIZES)
         histogram_add(&details->sizes, request_size(call, traits));
     if (sets & MEASURE_LATENCY && iotrail_shown_end(call) != IOTRAIL_NONE)
         histogram_add(&details->latencies, call_ns(call));
+    if (sets & (MEASURE_ACCESS | MEASURE_COLLECTIVE) && traits->kind <= KIND_WRITE)
+        add_collective_use(details, call, traits);
     if (sets & MEASURE_ACCESS && traits->kind <= KIND_WRITE)
         add_access(details, call, traits, positions);
     if (sets & MEASURE_FILES && call->path) {

@@ -18,6 +18,8 @@ enum measure_set {
     MEASURE_ACCESS = 4,
     MEASURE_FILES = 8,
     MEASURE_ALL = 15,
+    MEASURE_COLLECTIVE =
+        16, /* no columns: the part of MEASURE_ACCESS that collective_share needs */
 };
 
 struct details {
@@ -36,10 +38,17 @@ struct measures {
     struct details *details; /* NULL if only the totals are wanted */
 };
 
-/* `positions` starts zeroed, and is cleared for each process. */
+/* Where one process last was in each file, layer and direction. The least recent are forgotten, so
+ * that memory has a bound. Starts zeroed. */
+struct positions {
+    struct tally newer, older;
+};
+
+void positions_clear(struct positions *positions);
+
 void measures_add_details(struct measures *measures, unsigned sets,
                           const struct iotrail_event *call, const struct traits *traits,
-                          struct tally *positions);
+                          struct positions *positions);
 
 ALWAYS_INLINE void measures_add(struct measures *measures, const struct iotrail_event *call,
                                 const struct traits *traits)

@@ -203,7 +203,7 @@ static void add_calls(void *state, struct iotrail_cursor *cursor)
 {
     struct worker *worker = state;
     const struct stats_query *query = worker->query;
-    struct tally positions = {0};
+    struct positions positions = {0};
     struct field_value values[FIELD_COUNT];
     for (const struct iotrail_event *call; (call = iotrail_next(cursor));) {
         uint64_t key =
@@ -220,7 +220,7 @@ static void add_calls(void *state, struct iotrail_cursor *cursor)
         if (unlikely(traits->is_region) && !is_nested_in_group(worker, call, key))
             group->measures.totals.ns += call_ns(call) - layer_ns(call);
     }
-    tally_clear(&positions, NULL);
+    positions_clear(&positions);
 }
 
 static void make_lasting(struct gathering *gathering, enum field field, struct group_value *value)

@@ -3,7 +3,7 @@
 #include "analysis/activity.h"
 #include "analysis/job.h"
 #include "analysis/status.h"
-#include "model/file_pattern.h"
+#include "analysis/summary_files.h"
 
 #include <errno.h>
 #include <math.h>
@@ -19,25 +19,8 @@ static char *start_text(const struct iotrail_overview *overview)
     return start && g_date_time_get_year(start) > 1970 ? g_date_time_format_iso8601(start) : NULL;
 }
 
-static char *file_systems_text(const struct activity *activity)
-{
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (size_t i = 0; i < activity->files.count; i++) {
-        struct file_activity *file = activity->files.entries[i].value;
-        if (file->class != FILE_DATA || !file->file_system ||
-            !g_hash_table_add(seen, &file->file_system))
-            continue;
-        const char *name = file_system_name(file->file_system);
-        g_ptr_array_add(names, name ? g_strdup(name)
-                                    : g_strdup_printf("type %#x", (unsigned)file->file_system));
-    }
-    g_ptr_array_add(names, NULL);
-    return names->len > 1 ? g_strjoinv(", ", (char **)names->pdata) : NULL;
-}
-
 static struct table *job_table(struct iotrail_trace *trace, const struct activity *activity,
-                               const struct table *endings)
+                               const struct table *endings, char *file_systems)
 {
     static const struct table_column columns[] = {
         {"command", UNIT_TEXT},
@@ -86,7 +69,7 @@ static struct table *job_table(struct iotrail_trace *trace, const struct activit
     table_add_integer(table, activity->other_failures);
     table_add_integer(table, (int64_t)overview->calls);
     table_add_integer(table, (int64_t)overview->bytes_on_disk);
-    table_give_text(table, file_systems_text(activity));
+    table_give_text(table, file_systems);
     /* The rest are named after the facts that they hold. */
     while (!table_rows(table))
         table_give_text(table, job_fact(trace, columns[table->cells->len].name));
@@ -136,92 +119,6 @@ static struct table *layers_table(const struct activity *activity)
         for (enum iotrail_layer layer = 0; layer < IOTRAIL_LAYER_COUNT; layer++)
             if (layer_height(layer) == height)
                 add_layer(table, activity, layer);
-    return table;
-}
-
-/* Files */
-
-static int64_t traffic(const struct file_activity *file)
-{
-    return file->bytes[KIND_READ] + file->bytes[KIND_WRITE] + file->mapped_bytes;
-}
-
-static int compare_files(const void *a, const void *b)
-{
-    const struct file_activity *left = *(void *const *)a, *right = *(void *const *)b;
-    if (traffic(left) != traffic(right))
-        return COMPARE(traffic(right), traffic(left));
-    if (left->calls != right->calls)
-        return COMPARE(right->calls, left->calls);
-    return strverscmp(left->path, right->path);
-}
-
-static void add_file(struct table *table, struct file_activity *file, enum file_class class)
-{
-    int64_t ranks = number_set_count(&file->ranks);
-    table_add_text(table, file->path);
-    table_add_text(table, file_class_name(class));
-    table_add_integer(table, file->files);
-    table_add_integer(table, ranks ? ranks : IOTRAIL_NONE);
-    table_add_integer(table, file->calls);
-    table_add_integer(table, file->bytes[KIND_READ]);
-    table_add_integer(table, file->bytes[KIND_WRITE]);
-    table_add_seconds(table, file->ns);
-    table_add_integer(table, file->mappings);
-    table_add_integer(table, file->mapped_bytes);
-}
-
-static bool is_listed(const struct file_activity *file)
-{
-    return file->class == FILE_DATA && file->files;
-}
-
-static struct table *files_table(const struct activity *activity, size_t top)
-{
-    size_t with_traffic = 0;
-    int64_t calls = 0;
-    for (size_t i = 0; i < activity->files.count; i++) {
-        const struct file_activity *file = activity->files.entries[i].value;
-        with_traffic += is_listed(file) && traffic(file);
-        calls += is_listed(file) ? file->calls : 0;
-    }
-
-    struct tally groups = {.value_size = sizeof(struct file_activity)};
-    struct file_activity rest[FILE_CLASS_COUNT] = {0};
-    for (size_t i = 0; i < activity->files.count; i++) {
-        const struct file_activity *file = activity->files.entries[i].value;
-        struct file_activity *group = &rest[file->class];
-        if (is_listed(file)) {
-            bool has_own_row = traffic(file) && with_traffic <= top;
-            group = tally_at(&groups, has_own_row ? i : file_pattern_key(file->path));
-            file_label_add(&group->path, file->path);
-        }
-        file_activity_merge(group, file);
-    }
-
-    static const struct table_column columns[] = {
-        {"path", UNIT_TEXT},      {"class", UNIT_TEXT},
-        {"files", UNIT_COUNT},    {"ranks", UNIT_COUNT},
-        {"calls", UNIT_COUNT},    {"read", UNIT_BYTES},
-        {"written", UNIT_BYTES},  {"thread_seconds", UNIT_SECONDS},
-        {"mappings", UNIT_COUNT}, {"mapped", UNIT_BYTES},
-    };
-    struct table *table = table_new(columns, COUNT_OF(columns));
-    g_autoptr(GPtrArray) sorted = tally_sorted(&groups, compare_files);
-    for (guint i = 0; i < sorted->len; i++) {
-        struct file_activity *group = sorted->pdata[i];
-        /* A directory that was looked at in passing deserves no row. */
-        if (i < top && (traffic(group) || group->calls > calls / 10))
-            add_file(table, group, FILE_DATA);
-        else
-            file_activity_merge(&rest[FILE_DATA], group);
-    }
-    for (enum file_class class = 0; class < FILE_CLASS_COUNT; class ++) {
-        if (rest[class].files)
-            add_file(table, &rest[class], class);
-        file_activity_clear(&rest[class]);
-    }
-    tally_clear(&groups, file_activity_clear);
     return table;
 }
 
@@ -306,11 +203,12 @@ struct summary summarize(struct iotrail_trace *trace, const struct iotrail_filte
 {
     struct activity *activity = activity_gather(trace, filter);
     struct table *endings = endings_table(trace, filter);
+    struct summary_files files = summarize_files(trace, activity->files, top_files);
     struct summary summary = {{
-        [SUMMARY_JOB] = {"job", job_table(trace, activity, endings)},
+        [SUMMARY_JOB] = {"job", job_table(trace, activity, endings, files.file_systems)},
         [SUMMARY_ENDINGS] = {"endings", endings},
         [SUMMARY_LAYERS] = {"layers", layers_table(activity)},
-        [SUMMARY_FILES] = {"files", files_table(activity, top_files)},
+        [SUMMARY_FILES] = {"files", files.table},
         [SUMMARY_FAILURES] = {"failures", failures_table(activity)},
         [SUMMARY_OPEN_CALLS] = {"open_calls",
                                 open_calls_table(trace, filter, activity->has_open_calls)},

@@ -166,7 +166,7 @@ static struct measures *access_of(struct tally *accesses, size_t subject, enum i
 static void add_process(void *state, struct iotrail_cursor *cursor)
 {
     struct worker *worker = state;
-    struct tally positions = {0};
+    struct positions positions = {0};
     struct patch patches[DIRECTIONS] = {0};
     for (const struct iotrail_event *call; (call = iotrail_next(cursor));) {
         const struct traits *traits = traits_of(&worker->traits, call->function);
@@ -184,7 +184,7 @@ static void add_process(void *state, struct iotrail_cursor *cursor)
             locate(map, call, worker->maps->frame->lanes[call->process->index], place))
             mark(map, place, 1U << traits->kind, &patches[traits->kind]);
     }
-    tally_clear(&positions, NULL);
+    positions_clear(&positions);
 }
 
 static void clear_access(void *access)

@@ -11,6 +11,8 @@ enum {
      */
     MAX_PATTERNS = 4096,
     MAX_MISSING_DIRECTORIES = 4096,
+    /* Beyond these, it is taken to start afresh on each file. */
+    MAX_FILES = 100000,
     TRUNCATING = 01000, /* O_TRUNC, as the trace has it */
 };
 
@@ -71,9 +73,26 @@ static char *any_name_beside(const char *path)
     return g_build_filename(directory, "*", NULL);
 }
 
+static void hand_in_files(struct process_usage *gathered)
+{
+    struct usage *usage = gathered->usage;
+    for (size_t i = 0; i < gathered->files.count; i++) {
+        struct file_use *file = gathered->files.entries[i].value;
+        file->group->rereads_by_one += file_excess(&file->summary, READING);
+        file_summary_merge(
+            ledger_at(usage->files, &usage->new_files, gathered->files.entries[i].key),
+            &file->summary);
+    }
+    tally_clear(&gathered->files, NULL);
+    for (size_t i = 0; i < gathered->threads.count; i++)
+        ((struct thread *)gathered->threads.entries[i].value)->short_file = NULL;
+}
+
 static NEVER_INLINE struct file_use *add_file(struct process_usage *gathered,
                                               const struct iotrail_name *path)
 {
+    if (gathered->files.count == MAX_FILES)
+        hand_in_files(gathered);
     enum file_class class = file_class_of(path->text);
     uint64_t key = key_with(file_pattern_key(path->text), class);
     g_autofree char *wider = NULL;
@@ -181,7 +200,7 @@ static void add_posix_transfer(struct process_usage *gathered, struct file_use *
         follow_short_writes(thread, file, sample, request);
     if (!sample->bytes)
         return;
-    file->summary.processes = 1;
+    file->summary.user = (uint32_t)gathered->process->index + 1;
     count(group, TRANSFERS + way, sample);
     if (sample->bytes < SMALL_REQUEST)
         count(group, SMALL_TRANSFERS + way, sample);
@@ -361,11 +380,7 @@ void process_usage_end(struct process_usage *gathered)
         if (thread->short_file && process->ending == IOTRAIL_ENDING_EXITED)
             settle_short_write(thread);
     }
-    for (size_t i = 0; i < gathered->files.count; i++) {
-        const struct file_use *file = gathered->files.entries[i].value;
-        file->group->rereads_by_one += file_excess(&file->summary, READING);
-        file_summary_merge(tally_at(&usage->files, gathered->files.entries[i].key), &file->summary);
-    }
+    hand_in_files(gathered);
     struct file_group own_files = {0};
     for (size_t i = 0; i < gathered->groups.count; i++) {
         struct file_group *group = gathered->groups.entries[i].value;
@@ -378,7 +393,6 @@ void process_usage_end(struct process_usage *gathered)
     close_group(&usage->own_files, &own_files, process);
     close_group(&usage->lookups, &gathered->lookups, process);
 
-    tally_clear(&gathered->files, NULL);
     tally_clear(&gathered->groups, NULL);
     tally_clear(&gathered->threads, thread_clear);
     g_free(gathered);

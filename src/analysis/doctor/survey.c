@@ -9,9 +9,9 @@ struct worker {
     struct tally last_active_ns; /* by the index of a process */
 };
 
-static void start_gathering(struct survey *survey)
+static void start_gathering(struct survey *survey, struct ledger *files)
 {
-    usage_init(&survey->usage);
+    usage_init(&survey->usage, files);
     incidents_init(&survey->incidents);
     survey->piles.value_size = sizeof(struct pile);
     survey->idle_runs = g_array_new(false, false, sizeof(struct idle_run));
@@ -28,9 +28,8 @@ static void clear_gathered(struct survey *survey)
 
 static void *create(void *context)
 {
-    (void)context;
     struct worker *worker = g_new0(struct worker, 1);
-    start_gathering(&worker->part);
+    start_gathering(&worker->part, context ? ((struct survey *)context)->usage.files : NULL);
     worker->last_active_ns.value_size = sizeof(int64_t);
     return worker;
 }
@@ -178,7 +177,7 @@ struct survey *survey_new(struct iotrail_trace *trace, const struct iotrail_filt
     survey->has_all_ranks = !filter->ranks && has_all_ranks(survey->overview);
     survey->has_all_files = !filter->paths;
     survey->last_active_ns = g_new0(int64_t, survey->overview->process_count);
-    start_gathering(survey);
+    start_gathering(survey, usage_new_ledger(trace));
     team_reduce(trace, filter, &survey_reducer, survey);
     usage_finish(&survey->usage);
     follow_up(survey, trace, filter);

@@ -44,7 +44,7 @@ static void carry_usage(struct wire *wire, struct usage *usage)
 {
     WIRE(wire, *usage);
     wire_tally(wire, &usage->groups, carry_group);
-    wire_tally(wire, &usage->files, NULL);
+    wire_tally(wire, &usage->new_files, NULL);
     wire_tally(wire, &usage->missing, carry_missing_names);
     carry_group(wire, &usage->own_files);
     carry_group(wire, &usage->lookups);

@@ -50,11 +50,14 @@ void file_group_clear(void *group)
     *files = (struct file_group){0};
 }
 
-void file_summary_merge(struct file_summary *into, const struct file_summary *from)
+void file_summary_merge(void *earlier, void *later)
 {
+    struct file_summary *into = earlier;
+    const struct file_summary *from = later;
     /* Processes may have filed it differently; see MAX_PATTERNS. */
     into->group = MAX(into->group, from->group);
-    into->processes += from->processes;
+    into->is_shared |= from->is_shared || (into->user && from->user && into->user != from->user);
+    into->user = MAX(into->user, from->user);
     into->emptyings += from->emptyings;
     into->removals += from->removals;
     for (enum direction way = READING; way <= WRITING; way++) {
@@ -79,11 +82,19 @@ uint64_t file_excess(const struct file_summary *file, enum direction direction)
     return (double)covered->bytes > needed ? covered->bytes - (uint64_t)needed : 0;
 }
 
-void usage_init(struct usage *usage)
+struct ledger *usage_new_ledger(struct iotrail_trace *trace)
+{
+    static const struct ledger_kind files = {sizeof(struct file_summary),
+                                             .merge = file_summary_merge};
+    return ledger_new(trace, &files);
+}
+
+void usage_init(struct usage *usage, struct ledger *files)
 {
     *usage = (struct usage){
         .groups.value_size = sizeof(struct file_group),
-        .files.value_size = sizeof(struct file_summary),
+        .files = files,
+        .new_files.value_size = sizeof(struct file_summary),
         .missing.value_size = sizeof(struct missing_names),
     };
 }
@@ -95,10 +106,7 @@ void usage_merge(struct usage *into, struct usage *from)
         file_group_merge(tally_at(&into->groups, entry->key), entry->value);
         file_group_clear(entry->value);
     }
-    for (size_t i = 0; i < from->files.count; i++) {
-        const struct tally_bucket *entry = &from->files.entries[i];
-        file_summary_merge(tally_at(&into->files, entry->key), entry->value);
-    }
+    ledger_take(into->files, &from->new_files);
     for (size_t i = 0; i < from->missing.count; i++) {
         const struct missing_names *more = from->missing.entries[i].value;
         struct missing_names *names = tally_at(&into->missing, from->missing.entries[i].key);
@@ -114,20 +122,26 @@ void usage_merge(struct usage *into, struct usage *from)
 static void count_file(struct file_group *group, const struct file_summary *file)
 {
     group->files++;
-    group->shared_files += file->processes > 1;
+    group->shared_files += file->is_shared;
     for (enum direction way = READING; way <= WRITING; way++)
         group->excess[way] += file_excess(file, way);
 }
 
+static void count_in_groups(void *context, uint64_t key, void *value)
+{
+    (void)key;
+    struct usage *usage = context;
+    const struct file_summary *file = value;
+    struct file_group *group = tally_find(&usage->groups, file->group);
+    count_file(group, file);
+    if (group->class == FILE_DATA)
+        count_file(&usage->own_files, file);
+}
+
 void usage_finish(struct usage *usage)
 {
-    for (size_t i = 0; i < usage->files.count; i++) {
-        const struct file_summary *file = usage->files.entries[i].value;
-        struct file_group *group = tally_find(&usage->groups, file->group);
-        count_file(group, file);
-        if (group->class == FILE_DATA)
-            count_file(&usage->own_files, file);
-    }
+    ledger_each(usage->files, count_in_groups, usage);
+    g_clear_pointer(&usage->files, ledger_free);
 }
 
 static void missing_names_clear(void *names)
@@ -138,7 +152,7 @@ static void missing_names_clear(void *names)
 void usage_clear(struct usage *usage)
 {
     tally_clear(&usage->groups, file_group_clear);
-    tally_clear(&usage->files, NULL);
+    tally_clear(&usage->new_files, NULL);
     tally_clear(&usage->missing, missing_names_clear);
     file_group_clear(&usage->own_files);
     file_group_clear(&usage->lookups);

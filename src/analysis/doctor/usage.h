@@ -3,7 +3,7 @@
 
 #include "analysis/doctor/measure.h"
 #include "model/file_class.h"
-#include "model/tally.h"
+#include "model/ledger.h"
 #include "model/traits.h"
 
 enum {
@@ -72,20 +72,23 @@ struct coverage {
 };
 
 struct file_summary {
-    uint64_t group;     /* its key */
-    uint32_t processes; /* that moved data */
+    uint64_t group; /* its key */
+    uint32_t user;  /* 1 + the index of a process that moved data */
+    bool is_shared; /* another did too */
     uint32_t emptyings, removals;
     struct coverage coverage[2];
 };
 
-void file_summary_merge(struct file_summary *into, const struct file_summary *from);
+void file_summary_merge(void *earlier, void *later);
 /* The bytes moved beyond what it takes to cover the file once, each time that it was made anew. */
 uint64_t file_excess(const struct file_summary *file, enum direction direction);
 
 /* Start with usage_init. */
 struct usage {
-    struct tally groups;         /* of struct file_group */
-    struct tally files;          /* of struct file_summary, by the hash of the path */
+    struct tally groups;    /* of struct file_group */
+    struct ledger *files;   /* of struct file_summary, by the hash of the path; NULL on a rank that
+                               only serves */
+    struct tally new_files; /* that have not been handed in */
     struct file_group own_files; /* all groups of FILE_DATA */
     struct file_group lookups;   /* FAILED_LOOKUPS, which belong to no file */
     struct tally missing;        /* of struct missing_names, by the pattern of their directory */
@@ -97,7 +100,9 @@ struct missing_names {
     uint64_t calls;
 };
 
-void usage_init(struct usage *usage);
+/* All parts share one ledger, which usage_finish frees. */
+struct ledger *usage_new_ledger(struct iotrail_trace *trace);
+void usage_init(struct usage *usage, struct ledger *files);
 /* Empties `from`. */
 void usage_merge(struct usage *into, struct usage *from);
 void usage_finish(struct usage *usage);
