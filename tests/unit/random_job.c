@@ -35,7 +35,7 @@ struct run {
     struct scripted_job job;
     struct job_truth *truth;
     int size, point_count, file_count, named_files[PATHS];
-    bool uses_mpiio, is_atomic;
+    bool uses_mpiio, uses_stdio, is_atomic;
     struct rank ranks[MOST_RANKS];
     GPtrArray *operations;
     GArray *unlockings;
@@ -96,7 +96,7 @@ static void note_unlock(struct run *run, int rank, int point)
 static void do_deed(struct run *run, int rank, int path, enum deed_kind kind)
 {
     static const enum scripted_function plain[] = {SCRIPT_PREAD, SCRIPT_PWRITE, SCRIPT_FSYNC,
-                                                   SCRIPT_CLOSE, SCRIPT_OPEN};
+                                                   SCRIPT_CLOSE, SCRIPT_OPEN,   SCRIPT_FFLUSH};
     static const enum scripted_function mpiio[] = {SCRIPT_FILE_READ, SCRIPT_FILE_WRITE,
                                                    SCRIPT_FILE_SYNC};
     struct rank *own = &run->ranks[rank];
@@ -107,12 +107,14 @@ static void do_deed(struct run *run, int rank, int path, enum deed_kind kind)
     deed.end = deed.start + 1 + below(run, MIN(JOB_FILE_BYTES - deed.start, 24));
     deed.start_ns = time_at(run, rank, deed.begun);
     deed.is_atomic = run->is_atomic;
+    deed.is_buffered = run->uses_stdio && kind == DEED_WRITE;
 
     struct scripted_call inner = {plain[kind], paths[path],
                                   .words = {3 + path, deed.start, deed.end - deed.start, true}};
     struct scripted_call outer = inner;
     bool is_nested = run->uses_mpiio && kind <= DEED_SYNC;
     outer.function = is_nested ? mpiio[kind] : plain[kind];
+    outer.function = deed.is_buffered ? SCRIPT_FWRITE : outer.function;
     deed.ended = record(run, rank, deed.begun, outer, is_nested ? &inner : NULL);
     g_array_append_val(run->truth->deeds, deed);
     if (kind == DEED_CLOSE && own->lock.path == path)
@@ -126,6 +128,15 @@ static void use_file(struct run *run, int rank, int path, enum deed_kind kind)
     if (!run->ranks[rank].files[path])
         do_deed(run, rank, path, DEED_OPEN);
     do_deed(run, rank, path, kind);
+}
+
+static void release_every_file(struct run *run, int rank, enum deed_kind kind)
+{
+    struct deed deed = {kind, rank, EVERY_FILE, .begun = new_point(run, rank)};
+    struct scripted_call made = {.function =
+                                     kind == DEED_SYNC ? SCRIPT_SYNC_ALL : SCRIPT_FLUSH_ALL};
+    deed.ended = record(run, rank, deed.begun, made, NULL);
+    g_array_append_val(run->truth->deeds, deed);
 }
 
 static bool locks_meet(const struct unlocking *a, const struct unlocking *b)
@@ -273,6 +284,11 @@ static void take_turn(struct run *run, int access_odds)
     bool has_clock = !run->shape.is_skewed;
     if (below(run, 100) < access_odds) {
         use_file(run, rank, path, below(run, 2) ? DEED_READ : DEED_WRITE);
+    } else if (run->uses_stdio && below(run, 4) == 0) {
+        if (choice < 30)
+            use_file(run, rank, path, DEED_FLUSH);
+        else
+            release_every_file(run, rank, choice < 70 ? DEED_FLUSH : DEED_SYNC);
     } else if (choice < 25) {
         use_file(run, rank, path, below(run, 2) ? DEED_SYNC : DEED_CLOSE);
     } else if (choice < 60) {
@@ -309,6 +325,7 @@ struct job_truth *random_job_run(const char *directory, struct job_shape shape)
             (struct rank){scripted_rank(&run->job, rank), shape.is_skewed ? below(run, 3000) : 0,
                           NO_POINT, .lock.type = UNLOCKED};
     run->uses_mpiio = below(run, 2);
+    run->uses_stdio = !run->uses_mpiio && below(run, 2);
     if (run->uses_mpiio && below(run, 4) == 0)
         switch_atomicity(run);
 

@@ -8,7 +8,8 @@
 
 enum { JOB_POINTS = 2048, JOB_FILE_BYTES = 48 };
 
-enum deed_kind { DEED_READ, DEED_WRITE, DEED_SYNC, DEED_CLOSE, DEED_OPEN };
+enum deed_kind { DEED_READ, DEED_WRITE, DEED_SYNC, DEED_CLOSE, DEED_OPEN, DEED_FLUSH };
+enum { EVERY_FILE = -1 };
 
 /* A call on a file. Points are numbered in the order in which they happened. */
 struct deed {
@@ -17,7 +18,7 @@ struct deed {
     int start, end; /* bytes */
     int begun, ended;
     int64_t start_ns;
-    bool is_atomic;
+    bool is_atomic, is_buffered;
 };
 
 struct job_truth {

@@ -37,6 +37,10 @@ static const char *const signatures[SCRIPT_FUNCTION_COUNT] = {
     "mpiio\tMPI_File_set_atomicity\tcontrol" MPI_FILE "\tflag:bool@atomicity",
     "mpiio\tMPI_File_read_at\tread" MPI_FILE RANGE "\t:bool@contiguous",
     "mpiio\tMPI_File_write_at\twrite" MPI_FILE RANGE "\t:bool@contiguous",
+    "stdio\tfwrite\twrite" FD RANGE,
+    "stdio\tfflush\tflush" FD,
+    "stdio\t_flushlbf\tflush\tret:int",
+    "posix\tsync\tsync\tret:int",
 };
 
 struct scripted_job scripted_job_new(const char *directory, int size, const char *layers)

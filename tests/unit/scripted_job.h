@@ -26,6 +26,10 @@ enum scripted_function {
     SCRIPT_FILE_ATOMICITY, /* file id, flag */
     SCRIPT_FILE_READ,      /* file id, offset, bytes, contiguous */
     SCRIPT_FILE_WRITE,
+    SCRIPT_FWRITE, /* fd, offset, bytes */
+    SCRIPT_FFLUSH, /* fd */
+    SCRIPT_FLUSH_ALL,
+    SCRIPT_SYNC_ALL,
     SCRIPT_FUNCTION_COUNT
 };
 

@@ -1,4 +1,6 @@
 #include "analysis/conflicts/conflicts.h"
+#include "model/happens_before_clock.h"
+#include "model/sorter.h"
 #include "random_job.h"
 #include "scratch.h"
 #include "scripted_job.h"
@@ -35,15 +37,25 @@ static bool is_acquired(const struct checker *checker, const struct deed *releas
     return false;
 }
 
+static bool serves(const struct deed *deed, const struct deed *access)
+{
+    return deed->rank == access->rank && (deed->file == access->file || deed->file == EVERY_FILE);
+}
+
 static bool is_ordered(const struct checker *checker, const struct deed *a, const struct deed *b)
 {
     enum model model = checker->model;
     if (model == MODEL_MPIIO && a->is_atomic && b->is_atomic)
         return true;
+    const struct deed *end = checker->deeds + checker->count;
+    const struct deed *finish = a;
+    while (a->is_buffered && (finish->kind != DEED_FLUSH || !serves(finish, a)))
+        if (++finish == end)
+            return false;
     if (model == MODEL_POSIX || a->kind == DEED_READ)
-        return comes_before(checker, a, b);
-    for (const struct deed *deed = a; deed < checker->deeds + checker->count; deed++)
-        if (deed->rank == a->rank && deed->file == a->file &&
+        return comes_before(checker, finish, b);
+    for (const struct deed *deed = finish; deed < end; deed++)
+        if (serves(deed, a) &&
             (deed->kind == DEED_CLOSE || (deed->kind == DEED_SYNC && model != MODEL_SESSION)) &&
             (model == MODEL_COMMIT ? comes_before(checker, deed, b)
                                    : is_acquired(checker, deed, b)))
@@ -182,8 +194,12 @@ static void test_agrees_by_timestamps(void **state)
 static void test_agrees_in_little_memory(void **state)
 {
     (void)state;
+    /* Every record is spilled, and each actor has its own run; or some of each. */
     compare_on_random_jobs(false, (struct conflict_options){.memory = 1});
-    compare_on_random_jobs(false, (struct conflict_options){.memory = 8000});
+    compare_on_random_jobs(false, (struct conflict_options){.memory = 3000});
+    compare_on_random_jobs(true, (struct conflict_options){.memory = 3000});
+    compare_on_random_jobs(false,
+                           (struct conflict_options){.order = ORDER_TIMESTAMPS, .memory = 3000});
 }
 
 /* A token goes round the ranks, and its holder overwrites one block. */
@@ -262,6 +278,105 @@ static void test_goes_on_without_a_partner(void **state)
     conflicts_clear(&conflicts);
 }
 
+/* Each rank writes a block, exchanges with its neighbours in a ring, and reads another's. */
+static void test_order_spreads_one_rank_a_step(void **state)
+{
+    (void)state;
+    enum { RANKS = 600, STEPS = 12 };
+    for (size_t memory = 40000; memory < 100000000; memory *= 40) {
+        struct scripted_job job = scripted_job_new("trace", RANKS, "posix,mpi");
+        int64_t too_far = 0;
+        for (int rank = 0; rank < RANKS; rank++) {
+            struct writer_stream *stream = scripted_rank(&job, rank);
+            scripted_add(&job, stream,
+                         (struct scripted_call){SCRIPT_PWRITE, "/a", 1, 2, {3, rank, 1}}, NULL);
+            int64_t ns = 3;
+            for (; ns < 3 + 4 * STEPS; ns++) {
+                int peer = (rank + RANKS + (ns % 2 ? 1 : -1)) % RANKS;
+                enum scripted_function function = (ns - 3) % 4 < 2 ? SCRIPT_SEND : SCRIPT_RECV;
+                scripted_add(&job, stream,
+                             (struct scripted_call){function, NULL, ns, ns, {0, peer}}, NULL);
+            }
+            int distance = 1 + rank * 7 % (2 * STEPS);
+            too_far += distance > STEPS;
+            struct scripted_call read = {
+                SCRIPT_PREAD, "/a", ns, ns, {3, (rank + distance) % RANKS, 1}};
+            scripted_add(&job, stream, read, NULL);
+            writer_close_stream(stream);
+        }
+        scripted_job_finish(&job);
+        struct conflicts conflicts = find_in_trace((struct conflict_options){.memory = memory});
+        assert_int_equal(conflicts_under(&conflicts, MODEL_POSIX), too_far);
+        conflicts_clear(&conflicts);
+    }
+}
+
+static void test_clocks_agree_with_arrays_until_they_expire(void **state)
+{
+    (void)state;
+    enum { ACTORS = 600, CLOCKS = 12, TURNS = 6000, LIFE = 300 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    static int64_t arrays[CLOCKS][ACTORS];
+    struct vector_clock *clocks[CLOCKS] = {0};
+    struct clock_space space;
+    clock_space_init(&space, ACTORS);
+    for (space.now = 1; space.now < TURNS; space.now++) {
+        int to = g_rand_int_range(random, 0, CLOCKS);
+        int from = g_rand_int_range(random, 0, CLOCKS);
+        int choice = g_rand_int_range(random, 0, 10);
+        if (choice < 5) {
+            size_t actor = g_rand_int_range(random, 0, choice ? ACTORS : 20);
+            vector_clock_raise(&space, &clocks[to],
+                               (struct tick){actor, space.now, space.now + LIFE});
+            arrays[to][actor] = space.now;
+        } else if (choice < 9) {
+            vector_clock_join(&space, &clocks[to], clocks[from]);
+            for (size_t actor = 0; actor < ACTORS; actor++)
+                arrays[to][actor] = MAX(arrays[to][actor], arrays[from][actor]);
+        } else {
+            vector_clock_clear(&space, &clocks[to]);
+            memset(arrays[to], 0, sizeof arrays[to]);
+        }
+        for (size_t actor = 0; actor < ACTORS; actor++) {
+            int64_t known = arrays[from][actor];
+            assert_in_range(vector_clock_get(clocks[from], actor),
+                            known + LIFE < space.now ? 0 : known, known);
+        }
+    }
+    for (int i = 0; i < CLOCKS; i++)
+        vector_clock_clear(&space, &clocks[i]);
+    clock_space_clear(&space);
+    assert_int_equal(space.bytes, 0);
+}
+
+static void test_a_sorter_gives_all_in_order_twice(void **state)
+{
+    (void)state;
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < SEEDS; round++) {
+        struct sorting sorting = {.memory = (size_t)g_rand_int_range(random, 1, 20000)};
+        struct sorter *sorter = sorter_new(&sorting, sizeof(struct sort_key));
+        /* In order, in reverse, or scattered over a prime. */
+        static const int64_t strides[] = {1, 996, 389};
+        int64_t count = round ? 997 : 0;
+        for (int64_t i = 0; i < count; i++) {
+            int64_t number = i * strides[round % 3] % count;
+            sorter_add(sorter, &(struct sort_key){number / 10, number % 10});
+        }
+        for (int reading = 0; reading < 2; reading++) {
+            sorter_rewind(sorter);
+            for (int64_t number = 0; number < count; number++) {
+                assert_int_equal(sorter_peek(sorter), number / 10);
+                const struct sort_key *key = sorter_next(sorter);
+                assert_int_equal(key->major * 10 + key->minor, number);
+            }
+            assert_null(sorter_next(sorter));
+        }
+        assert_int_equal(sorting.error, 0);
+        sorter_free(sorter);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -272,6 +387,9 @@ int main(void)
         scratch_test(test_many_ranks_overwrite_one_block),
         scratch_test(test_folded_runs_hide_no_overlap),
         scratch_test(test_goes_on_without_a_partner),
+        scratch_test(test_order_spreads_one_rank_a_step),
+        scratch_test(test_clocks_agree_with_arrays_until_they_expire),
+        scratch_test(test_a_sorter_gives_all_in_order_twice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
