@@ -128,22 +128,40 @@ static bool take_step(struct replay *replay, struct actor *actor, bool may_wait)
     }
 }
 
-/* The actor is first in `ready`, and has taken its step. */
-static void advance(struct replay *replay, struct actor *actor)
+static void load_step(struct replay *replay, struct actor *actor)
 {
     const struct actors *lineage = replay->lineage;
-    if (actor->has_exited) {
-        heap_remove_first(&replay->ready);
-        return;
-    }
     while (!step_log_next(replay->log, actor->image, &actor->step)) {
         if (lineage->next_image[actor->image] == NO_ACTOR) {
             int64_t exit_ns = process_exit_ns(lineage, lineage->overview->processes[actor->image]);
             actor->step = (struct step){.turn = giving_turn(exit_ns), .kind = STEP_EXIT};
-            break;
+            return;
         }
         actor->image = lineage->next_image[actor->image];
     }
+}
+
+/* Messages match in the same way whenever they are replayed. But a child may start from whatever
+ * its parent knows by then. */
+static bool may_run_ahead(const struct replay *replay, const struct actor *actor)
+{
+    return actor->step.kind <= STEP_PROBE &&
+           !replay->lineage->has_children[actor->party.slot.number];
+}
+
+/* The actor is first in `ready`, and has taken its step. It takes a few more if it may, since among
+ * many actors each change to another misses the cache. */
+static void advance(struct replay *replay, struct actor *actor)
+{
+    enum { MOST_AHEAD = 32 };
+    if (actor->has_exited) {
+        heap_remove_first(&replay->ready);
+        return;
+    }
+    load_step(replay, actor);
+    for (int i = 0;
+         i < MOST_AHEAD && may_run_ahead(replay, actor) && take_step(replay, actor, true); i++)
+        load_step(replay, actor);
     heap_replace_first(&replay->ready, entry_of(actor));
 }
 
@@ -158,6 +176,10 @@ const struct step *replay_next(struct replay *replay, const struct iotrail_proce
     if (replay->current)
         advance(replay, g_steal_pointer(&replay->current));
     for (;;) {
+        for (GSList **woken = &replay->exchanges.woken; *woken;
+             *woken = g_slist_delete_link(*woken, *woken))
+            unblock(replay, (*woken)->data);
+
         /* If all wait, a partner's call is not in the trace, and the earliest must do without. */
         bool is_stuck = !replay->ready.count;
         if (is_stuck && !g_tree_nnodes(replay->blocked))
@@ -181,9 +203,6 @@ const struct step *replay_next(struct replay *replay, const struct iotrail_proce
             heap_remove_first(&replay->ready);
             g_tree_insert(replay->blocked, actor, NULL);
         }
-        for (GSList **woken = &replay->exchanges.woken; *woken;
-             *woken = g_slist_delete_link(*woken, *woken))
-            unblock(replay, (*woken)->data);
     }
 }
 

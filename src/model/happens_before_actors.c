@@ -25,6 +25,7 @@ void actors_init(struct actors *actors, const struct iotrail_trace *trace)
         .actor_of = g_new(size_t, overview->process_count),
         .next_image = g_new(size_t, overview->process_count),
         .is_parent = g_new0(bool, overview->process_count),
+        .has_children = g_new0(bool, overview->process_count),
         .by_pid = g_new(const struct iotrail_process *, overview->process_count + 1),
     };
     for (size_t i = 0; i < overview->process_count; i++) {
@@ -41,6 +42,9 @@ void actors_init(struct actors *actors, const struct iotrail_trace *trace)
             actors->by_pid[actors->count++] = process;
         }
     }
+    for (size_t i = 0; i < actors->count; i++)
+        if (actors->by_pid[i]->parent)
+            actors->has_children[actor_parent(actors, actors->by_pid[i]->index)] = true;
     qsort(actors->by_pid, actors->count, sizeof(void *), compare_pids);
 }
 
@@ -49,6 +53,7 @@ void actors_clear(struct actors *actors)
     g_free(actors->actor_of);
     g_free(actors->next_image);
     g_free(actors->is_parent);
+    g_free(actors->has_children);
     g_free(actors->by_pid);
 }
 

@@ -10,6 +10,7 @@ struct actors {
     const struct iotrail_overview *overview;
     size_t *actor_of, *next_image;         /* by process */
     bool *is_parent;                       /* by process: it forked or became another */
+    bool *has_children;                    /* by actor */
     const struct iotrail_process **by_pid; /* first images, by host, pid and start */
     size_t count;
 };

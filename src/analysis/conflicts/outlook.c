@@ -17,7 +17,6 @@ struct outlook {
     struct progress next; /* its next releases */
     struct ending flush, sync;
     int64_t last_uses[MODEL_COUNT]; /* of the refresh before; 0 if there are none */
-    bool has_children;
     /* For each general release, the number of the first from there on with each effect. */
     guint (*firsts)[EFFECT_COUNT];
 };
@@ -104,13 +103,8 @@ static struct outlook *outlook_at(struct looker *looker, size_t actor, int64_t f
     static const struct progress never = {.moments = {NEVER, NEVER, NEVER, NEVER}};
     struct outlook *outlook = &looker->outlooks[actor];
     if (outlook->file != file)
-        *outlook = (struct outlook){file,
-                                    NEVER,
-                                    never,
-                                    {NEVER, never},
-                                    {NEVER, never},
-                                    .has_children = outlook->has_children,
-                                    .firsts = outlook->firsts};
+        *outlook = (struct outlook){file,           NEVER,          never,
+                                    {NEVER, never}, {NEVER, never}, .firsts = outlook->firsts};
     if (outlook->firsts)
         pass_general_releases(looker, outlook, looker->timeline->general_releases[actor], position);
     outlook->position = position;
@@ -162,7 +156,7 @@ static void add_refresh(struct looker *looker, struct outlook *outlook, size_t a
                         const struct placed_step *step)
 {
     struct refresh refresh = {
-        {outlook->position, outlook->has_children ? NEVER : 0},
+        {outlook->position, looker->timeline->survey->actors.has_children[actor] ? NEVER : 0},
         outlook->file,
         step->start_ns,
         step->group,
@@ -207,8 +201,6 @@ void outlook_take(struct timeline *timeline, struct sorter *accesses, struct sor
     struct looker looker = {timeline, accesses, refreshes, outlooks, endings, ALL_FILES};
     for (size_t i = 0; i < actors->count; i++) {
         size_t actor = actors->by_pid[i]->index;
-        if (actor_parent(actors, actor) != NO_ACTOR)
-            outlooks[actor_parent(actors, actor)].has_children = true;
         if (timeline->general_releases[actor])
             link_general_releases(&outlooks[actor], timeline->general_releases[actor]);
     }
