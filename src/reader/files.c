@@ -2,6 +2,7 @@
 #include "format/directory.h"
 #include "format/live.h"
 #include "format/pack/bundle.h"
+#include "reader/copies.h"
 #include "reader/trace.h"
 
 #include <errno.h>
@@ -12,14 +13,17 @@
 struct loader {
     struct iotrail_trace *trace;
     struct host *host;
-    struct mapped_file *file;  /* the trace file that is being read */
+    struct copies copies;
     int64_t run;               /* 0 if the run file is gone */
     struct recovery *recovery; /* made when first needed */
     bool is_pack, pack_has_ended;
     GHashTable *live_files; /* that have been read */
 };
 
-enum origin { FROM_FILE, FROM_LIVE_FILE, FROM_BUNDLE };
+struct origin {
+    struct mapped_file *file; /* or NULL */
+    bool is_live;
+};
 
 static unsigned unpacked_bytes(struct input columns)
 {
@@ -30,7 +34,7 @@ static unsigned unpacked_bytes(struct input columns)
 }
 
 static bool add_chunk(struct loader *loader, const struct chunk_header *header, struct input body,
-                      enum origin origin)
+                      struct origin origin)
 {
     struct iotrail_trace *trace = loader->trace;
     if (header->version > FORMAT_VERSION) {
@@ -38,9 +42,7 @@ static bool add_chunk(struct loader *loader, const struct chunk_header *header, 
         return true;
     }
     struct process *process = trace_process(trace, loader->host, header->process);
-    struct chunk chunk = {.flags = header->flags,
-                          .from_live = origin == FROM_LIVE_FILE,
-                          .file = origin == FROM_FILE ? loader->file : NULL};
+    struct chunk chunk = {.flags = header->flags, .from_live = origin.is_live, .file = origin.file};
     struct amendment amendment;
     if (header->type == CHUNK_FACTS) {
         process_add_facts(trace, process, body);
@@ -64,12 +66,6 @@ static bool add_chunk(struct loader *loader, const struct chunk_header *header, 
     return true;
 }
 
-static struct input keep(struct iotrail_trace *trace, GBytes *bytes)
-{
-    g_ptr_array_add(trace->storage, bytes);
-    return input_of(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-}
-
 /* Returns 0 or an errno. */
 static int map_file(struct iotrail_trace *trace, const char *path, struct input *content)
 {
@@ -81,14 +77,15 @@ static int map_file(struct iotrail_trace *trace, const char *path, struct input 
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
     if (!file)
         return errno;
-    *content = keep(trace, g_mapped_file_get_bytes(file));
+    *content = trace_keep(trace, g_mapped_file_get_bytes(file));
     trace->overview.bytes_on_disk += input_left(content);
     return 0;
 }
 
-static bool add_copy(struct loader *loader, struct input chunk, enum origin origin)
+static bool add_copy(struct loader *loader, struct input chunk, bool is_live)
 {
-    struct input copy = keep(loader->trace, g_bytes_new(chunk.at, input_left(&chunk)));
+    struct origin origin = {.is_live = is_live};
+    struct input copy = copies_add(&loader->copies, chunk, &origin.file);
     struct chunk_header header;
     struct input body;
     return chunk_read(&copy, &header, &body) && add_chunk(loader, &header, body, origin);
@@ -99,14 +96,14 @@ static bool add_bundled_chunk(void *context, const char *host, struct input chun
     struct loader *loader = context;
     if (!loader->host || strcmp(loader->host->name, host) != 0)
         loader->host = trace_host(loader->trace, host);
-    return add_copy(loader, chunk, FROM_BUNDLE);
+    return add_copy(loader, chunk, false);
 }
 
-static bool add_from_file(struct loader *loader, const struct chunk_header *header,
-                          struct input body)
+static bool add_from_file(struct loader *loader, struct mapped_file *file,
+                          const struct chunk_header *header, struct input body)
 {
     if (!loader->is_pack || header->version > FORMAT_VERSION)
-        return add_chunk(loader, header, body, FROM_FILE);
+        return add_chunk(loader, header, body, (struct origin){.file = file});
     loader->pack_has_ended = header->flags & CHUNK_LAST;
     return header->type == CHUNK_BUNDLE && bundle_expand(body, add_bundled_chunk, loader);
 }
@@ -117,16 +114,15 @@ static void load_trace_file(struct loader *loader, const char *path)
     int error = map_file(loader->trace, path, &file);
     if (error)
         trace_report(loader->trace, "cannot read %s: %s", path, g_strerror(error));
-    loader->file = g_memdup2(&(struct mapped_file){file, false}, sizeof *loader->file);
-    g_ptr_array_add(loader->trace->mapped_files, loader->file);
+    struct mapped_file *mapped = trace_add_mapped_file(loader->trace, file);
 
     size_t damaged = 0;
     while (input_left(&file)) {
         const uint8_t *start = file.at;
         struct chunk_header header;
         struct input body;
-        if (chunk_read(&file, &header, &body) && add_from_file(loader, &header, body)) {
-            trace_drop_pages(loader->trace, loader->file, body);
+        if (chunk_read(&file, &header, &body) && add_from_file(loader, mapped, &header, body)) {
+            trace_drop_pages(loader->trace, mapped, body);
             continue;
         }
         const uint8_t *next =
@@ -141,7 +137,7 @@ static void load_trace_file(struct loader *loader, const char *path)
 
 static bool add_recovered_chunk(void *loader, struct input chunk)
 {
-    return add_copy(loader, chunk, FROM_LIVE_FILE);
+    return add_copy(loader, chunk, true);
 }
 
 /* A pid alone could be another host's, or in use again. */
@@ -290,10 +286,11 @@ static char *load_pack(struct loader *loader, const char *path)
 char *trace_load(struct iotrail_trace *trace, const char *path)
 {
     g_autoptr(GHashTable) live_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct loader loader = {.trace = trace, .live_files = live_files};
+    struct loader loader = {.trace = trace, .copies.trace = trace, .live_files = live_files};
     char *error =
         (g_file_test(path, G_FILE_TEST_IS_REGULAR) ? load_pack : load_directory)(&loader, path);
     g_free(loader.recovery);
+    copies_end(&loader.copies);
     if (!error && trace->newer_version)
         return g_strdup_printf("%s has trace format %u, and this iotrail reads formats up to %d; "
                                "use a newer iotrail",

@@ -5,6 +5,13 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
+struct mapped_file *trace_add_mapped_file(struct iotrail_trace *trace, struct input content)
+{
+    struct mapped_file *file = g_memdup2(&(struct mapped_file){content, false}, sizeof *file);
+    g_ptr_array_add(trace->mapped_files, file);
+    return file;
+}
+
 /* Whole files, because the kernel maps a page's neighbours with it, also those just dropped. */
 void trace_drop_pages(struct iotrail_trace *trace, struct mapped_file *file, struct input read)
 {

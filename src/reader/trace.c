@@ -22,6 +22,12 @@ void trace_report(struct iotrail_trace *trace, const char *format, ...)
     g_mutex_unlock(&trace->lock);
 }
 
+struct input trace_keep(struct iotrail_trace *trace, GBytes *bytes)
+{
+    g_ptr_array_add(trace->storage, bytes);
+    return input_of(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
 const char *iotrail_problem(struct iotrail_trace *trace, size_t index)
 {
     g_mutex_lock(&trace->lock);

@@ -84,6 +84,9 @@ struct iotrail_trace {
 
 void trace_report(struct iotrail_trace *trace, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Takes over `bytes`, for as long as the trace is open. */
+struct input trace_keep(struct iotrail_trace *trace, GBytes *bytes);
+
 /* files.c: finds the chunks. Returns NULL, or a line that says why this is no trace. */
 char *trace_load(struct iotrail_trace *trace, const char *path);
 

@@ -1,6 +1,7 @@
 /* Jobs with thousands of ranks on many hosts: packing, sorting and their clocks. */
 #include "export/pack.h"
 #include "format/writer.h"
+#include "reader/copies.h"
 #include "scratch.h"
 
 #include <glib.h>
@@ -123,11 +124,32 @@ static void skewed_clocks_are_put_right(void **state)
     }
 }
 
+static void the_chunks_of_a_large_pack_are_kept_in_a_file(void **state)
+{
+    (void)state;
+    enum { CHUNKS = 300, BYTES = 200001 };
+    struct copies copies = {.trace = make_trace((struct job){.ranks = 1, .steps = 1})};
+    g_autofree uint8_t *chunk = g_malloc(BYTES);
+    struct input kept[CHUNKS];
+    size_t in_memory = 0;
+    for (int i = 0; i < CHUNKS; i++) {
+        struct mapped_file *file;
+        kept[i] = copies_add(&copies, input_of(memset(chunk, i, BYTES), BYTES), &file);
+        in_memory += !file;
+    }
+    copies_end(&copies);
+    assert_in_range(in_memory, 1, CHUNKS / 3);
+    for (int i = 0; i < CHUNKS; i++)
+        assert_int_equal(memcmp(kept[i].at, memset(chunk, i, BYTES), BYTES), 0);
+    iotrail_close(copies.trace);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(a_regular_job_packs_to_nearly_one_size),
         scratch_test(more_streams_than_memory_holds_are_sorted_through_a_file),
+        scratch_test(the_chunks_of_a_large_pack_are_kept_in_a_file),
         scratch_test(skewed_clocks_are_put_right),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
