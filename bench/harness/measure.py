@@ -1,6 +1,7 @@
 """Running a workload under each tool, and accepting only the runs whose trace is complete."""
 
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,8 @@ class Sample:
     cpu_ns: int
     peak_bytes: int
     trace_bytes: int
+    trace_files: int
+    elapsed_ns: int
 
 
 Metric = Callable[[Sample, Sample], float]
@@ -96,10 +99,13 @@ class Bench:
 
     def meter(self, command: Command) -> Sample:
         usage = self.space.root / "usage"
-        run([self.space.compiled("harness/meter.c"), usage, *command], cwd=self.space.root)
+        meter = self.space.compiled("harness/meter.c")
+        start_ns = time.monotonic_ns()
+        run([meter, usage, *command], cwd=self.space.root)
+        elapsed_ns = time.monotonic_ns() - start_ns
         cpu_ns, peak_bytes = map(int, usage.read_text().split())
-        files = (path for path in self.space.output.rglob("*") if path.is_file())
-        return Sample(cpu_ns, peak_bytes, sum(path.stat().st_size for path in files))
+        sizes = [path.stat().st_size for path in self.space.output.rglob("*") if path.is_file()]
+        return Sample(cpu_ns, peak_bytes, sum(sizes), len(sizes), elapsed_ns)
 
     def _round(
         self, workload: Workload, keys: Sequence[tuple[Tool, str]], backwards: bool

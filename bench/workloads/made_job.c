@@ -3,7 +3,7 @@
  *   made_job TRACE RANKS CALLS [SHAPE]
  *
  * In each step a rank writes blocks of a shared file, and a line of its own log. The other shapes
- * are for `iotrail conflicts`, and are described below. A step has ten calls, or about that. */
+ * are described below. A step has ten calls, or about that. */
 #include "format/writer.h"
 
 #include <glib.h>
@@ -44,6 +44,7 @@ struct rank {
     struct writer_stream *stream;
     int64_t number, time;
     uint64_t random;
+    bool is_steady;
     struct written_name shared, log;
 };
 
@@ -58,7 +59,7 @@ static void add(struct rank *rank, enum function function, struct written_name f
                 const int64_t *words)
 {
     int64_t start = rank->time + 1000;
-    rank->time = start + 20000 + random_below(rank, 8192);
+    rank->time = start + 20000 + (rank->is_steady ? 0 : random_below(rank, 8192));
     writer_add(rank->stream, &(struct written_call){
                                  .site = rank->job->sites[function],
                                  .file = file,
@@ -123,6 +124,26 @@ static void write_and_log(struct rank *rank, int64_t step, int64_t blocks)
 static void add_plain(struct rank *rank, int64_t step)
 {
     write_and_log(rank, step, CALLS_PER_STEP - 1);
+}
+
+/* The same, with every call as long as any other. */
+static void add_steady(struct rank *rank, int64_t step)
+{
+    rank->is_steady = true;
+    add_plain(rank, step);
+}
+
+/* It makes three or four small files in each step. */
+static void add_litter(struct rank *rank, int64_t step)
+{
+    for (int64_t number = step * 10 / 3; number < (step + 1) * 10 / 3; number++) {
+        g_autofree char *path =
+            g_strdup_printf("/scratch/run/part.%d.%d", (int)rank->number, (int)number);
+        struct written_name file = {.text = path, .slot = STEP_FD + 1};
+        add(rank, OPEN, file, (int64_t[]){STEP_FD});
+        add(rank, PWRITE, file, (int64_t[]){BLOCK, STEP_FD, BLOCK, 0});
+        add(rank, CLOSE, file, (int64_t[]){0, STEP_FD});
+    }
 }
 
 /* It exchanges messages with its neighbours, and then reads what one of them wrote. */
@@ -257,6 +278,7 @@ static const struct {
     {"files", add_files},   {"readback", add_readback}, {"restart", add_restart},
     {"random", add_random}, {"tangle", add_tangle},     {"counter", add_counter},
     {"table", add_table},   {"records", add_records},   {"chain", add_chain},
+    {"steady", add_steady}, {"litter", add_litter},
 };
 
 static void add_rank(const struct job *job, int number)

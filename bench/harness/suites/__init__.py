@@ -7,11 +7,14 @@ from ..markdown import Table
 from ..measure import Bench
 from . import (
     applications,
+    cores,
     cpu,
+    hosts,
     importing,
     interfaces,
     layers,
     memory,
+    pack,
     processes,
     reading,
     report,
@@ -39,5 +42,8 @@ SUITES: Mapping[str, Suite] = {
     "import": importing,
     "interfaces": interfaces,
     "processes": processes,
+    "hosts": hosts,
+    "pack": pack,
+    "cores": cores,
     "scale": scale,
 }

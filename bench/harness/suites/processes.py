@@ -9,7 +9,7 @@ from ..tools import Iotrail
 from ..workloads import Workload
 
 WORKLOADS = {"spawned": 2000}
-GOAL_US = 1000
+GOAL_US, GOAL_FILES = 1000, 4
 # Each process is a new program, so it pays for loading the tracer too.
 LOOP = 'for _ in $(seq "$0"); do cat "$1" & done; wait'
 
@@ -18,7 +18,12 @@ def measure(bench: Bench, names: Sequence[str]) -> Table:
     tools = [tool for tool in bench.tools if isinstance(tool, Iotrail)]
     table = Table(
         "Added CPU time for each process, in µs",
-        ["Workload", *(tool.title for tool in tools), f"iotrail (≤ {GOAL_US})"],
+        [
+            "Workload",
+            *(tool.title for tool in tools),
+            f"iotrail (≤ {GOAL_US})",
+            f"Files (≤ {GOAL_FILES})",
+        ],
     )
     for name in names:
         count = max(1, round(WORKLOADS[name] * bench.workloads.scale))
@@ -26,7 +31,9 @@ def measure(bench: Bench, names: Sequence[str]) -> Table:
         workload = Workload(f"{count:,} processes", command, {"open": count})
         figures = bench.compare(workload, tools, partial(_added_us, count), default_rounds=7)
         cells = figure_cells(tools, figures)
-        table.rows.append([workload.title, *cells, at_most(ours(figures), GOAL_US, 0)])
+        files = bench.compare(workload, tools, lambda run, _: run.trace_files, default_rounds=1)
+        goals = [at_most(ours(figures), GOAL_US, 0), at_most(ours(files), GOAL_FILES, 0)]
+        table.rows.append([workload.title, *cells, *goals])
     return table
 
 

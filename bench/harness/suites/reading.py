@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 
+from ..made import DUCKDB
 from ..markdown import ABSENT, Table, at_least, ratio
 from ..measure import Bench
 from ..process import Command
 from ..tools import Iotrail, Recorder, Tool
 from ..workloads import Workload, Workloads
-from .scale import DUCKDB
 
 WORKLOADS: dict[str, Callable[[Workloads], Workload | None]] = {
     "ior-posix": lambda make: make.ior("POSIX", block_kib=16, segments=8000),

@@ -1,39 +1,27 @@
 """The CPU time and peak memory of every reading command on very large traces."""
 
-import os
-import shutil
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from ..made import NO_BUILD, Job, build_directory, make_trace, read_trace
 from ..markdown import ABSENT, Table, at_most
 from ..measure import Bench, Sample
-from ..process import BenchError, Command, run
-from ..tools import Iotrail
+from ..process import BenchError
 
-
-@dataclass(frozen=True)
-class Job:
-    ranks: int
-    calls: int
-    grows_in_ranks: bool
-    options: Sequence[str] = ()
-
-
+# Each job, and whether its tenth has fewer ranks rather than fewer steps.
 WORKLOADS = {
-    "ranks": Job(100_000, 10_000_000, grows_in_ranks=True),
-    "halo": Job(100_000, 10_000_000, grows_in_ranks=True, options=["halo"]),
-    "calls": Job(1_000, 1_000_000_000, grows_in_ranks=False),
+    "ranks": (Job(100_000, 10_000_000, "halo"), True),
+    "calls": (Job(1_000, 1_000_000_000), False),
+    "paths": (Job(1_000, 30_000_000, "litter"), False),
 }
 COMMANDS = [
     "summary TRACE",
-    "stats TRACE --by path,op",
-    "stats TRACE --by rank --show all",
-    "stats TRACE --by offset --until 1 --top 10",
+    "stats TRACE --by path,op --top 10",
+    "stats TRACE --by rank --show sizes,latency,access",
     "status TRACE",
     "doctor TRACE",
-    "conflicts TRACE --model posix",
+    "conflicts TRACE",
     "diff TRACE TRACE",
     "report TRACE -o OUT",
     "dump TRACE --format csv",
@@ -41,13 +29,11 @@ COMMANDS = [
     "export TRACE --to ctf -o OUT",
     "export TRACE --to otf2 -o OUT",
     "export TRACE --to parquet -o OUT",
-    "pack TRACE -o OUT",
+    "pack TRACE -o PACK",
+    "summary PACK",
 ]
 GOAL_MB = 1000
 GOAL_GROWTH = 13
-# The harness hides the caller's IOTRAIL_ variables.
-DUCKDB = f"IOTRAIL_DUCKDB={os.environ.get('IOTRAIL_DUCKDB', '')}"
-LIMITED = ["env", DUCKDB, "sh", "-c", 'ulimit -n 64 && exec "$@" >/dev/null', "sh"]
 
 
 def measure(bench: Bench, names: Sequence[str]) -> Table:
@@ -62,22 +48,23 @@ def measure(bench: Bench, names: Sequence[str]) -> Table:
             f"MB (≤ {GOAL_MB})",
         ],
     )
-    prefix = next((tool.prefix for tool in bench.tools if isinstance(tool, Iotrail)), None)
-    if not prefix or not (prefix / "bench/made_job").exists():
-        table.notes.append("Not run: --iotrail must name a build directory.")
+    build = build_directory(bench)
+    if not build:
+        table.notes.append(NO_BUILD)
         return table
     for name in names:
-        job, scale = WORKLOADS[name], bench.workloads.scale
-        _, tenths = _read_all(bench, prefix, job, scale / 10)
-        title, wholes = _read_all(bench, prefix, job, scale)
-        table.rows.append([f"**{title}**", *[""] * 5])
+        job, in_ranks = WORKLOADS[name]
+        job = job.scaled(bench.workloads.scale, in_ranks)
+        tenths = _read_all(bench, build, job.scaled(0.1, in_ranks))
+        wholes = _read_all(bench, build, job)
+        table.rows.append([f"**{job}**", *[""] * 5])
         for command, tenth, whole in zip(COMMANDS, tenths, wholes, strict=True):
             if isinstance(tenth, Sample) and isinstance(whole, Sample):
                 table.rows.append([f"`{command}`", *_cells(tenth, whole)])
             else:
                 table.rows.append([f"`{command}`", "failed", *[ABSENT] * 4])
                 failure = tenth if isinstance(whole, Sample) else whole
-                table.notes.append(f"`{command}` on {title}: {failure}")
+                table.notes.append(f"`{command}` on {job}: {failure}")
     return table
 
 
@@ -91,25 +78,13 @@ def _cells(tenth: Sample, whole: Sample) -> list[str]:
     ]
 
 
-def _read_all(
-    bench: Bench, prefix: Path, job: Job, scale: float
-) -> tuple[str, list[Sample | BenchError]]:
-    ranks = max(2, round(job.ranks * scale)) if job.grows_in_ranks else job.ranks
-    calls = round(job.calls * scale)
-    title = ", ".join([f"{ranks:,} ranks", f"{calls:,} calls", *job.options])
-    trace, output = bench.space.data / "trace", bench.space.output
-    bench.space.clear()
-    run([prefix / "bench/made_job", trace, str(ranks), str(calls), *job.options])
-
-    paths = {"TRACE": trace, "OUT": output / "out"}
+def _read_all(bench: Bench, build: Path, job: Job) -> list[Sample | BenchError]:
+    print(job, file=sys.stderr)
+    make_trace(bench, build, job)
     results: list[Sample | BenchError] = []
     for command in COMMANDS:
-        print(f"{title}: {command}", file=sys.stderr)
-        words: Command = [paths.get(word, word) for word in command.split()]
         try:
-            results.append(bench.meter([*LIMITED, prefix / "bin/iotrail", *words]))
+            results.append(read_trace(bench, build, command))
         except BenchError as error:
             results.append(error)
-        shutil.rmtree(output)
-        output.mkdir()
-    return title, results
+    return results
