@@ -35,9 +35,12 @@ class Iotrail(CMakePackage):
     depends_on("mpi", when="+mpi")
 
     def cmake_args(self) -> list[str]:
-        return [
+        arguments = [
             self.define_from_variant("IOTRAIL_OTF2", "otf2"),
             self.define_from_variant("IOTRAIL_BABELTRACE", "babeltrace"),
-            self.define_from_variant("IOTRAIL_CHART_JS", "chart_js"),
             self.define("CMAKE_DISABLE_FIND_PACKAGE_MPI", self.spec.satisfies("~mpi")),
         ]
+        # Without a path, the build looks for the system's copy.
+        if not self.spec.satisfies("chart_js=none"):
+            arguments.append(self.define_from_variant("IOTRAIL_CHART_JS", "chart_js"))
+        return arguments
