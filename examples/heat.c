@@ -1,7 +1,7 @@
 /* A small simulation with a common flaw. Each rank owns some columns of a grid, and saves them with
  * an independent HDF5 write, which becomes one small system call for each row.
  *
- *   heat [collective]      `collective` applies the cure
+ *   heat [collective]      `collective` applies the cure; see docs/first-steps.md
  */
 #include <hdf5.h>
 #include <mpi.h>
