@@ -159,6 +159,12 @@ def test_run_inside_a_launcher(launcher):
     assert made.problems == ""
 
 
+def test_run_waits_for_a_daemon():
+    daemon = "while [ -e /proc/$0 ]; do :; done; printf abc >out"
+    made = trace("sh", "-c", f"setsid sh -c '{daemon}' $$ >&- 2>&- &", options=["--strace"])
+    assert total(made.select("out", op="write")) == 3
+
+
 @pytest.mark.parametrize("kill", [os.killpg, os.kill])
 def test_the_log_is_imported_though_run_is_killed(kill):
     """A launcher kills a rank's whole group. If `run` alone is killed, the command goes on."""

@@ -1,3 +1,4 @@
+/* Makes paths absolute without asking the file system. */
 #pragma once
 
 #include <stddef.h>

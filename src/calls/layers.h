@@ -1,3 +1,4 @@
+/* Layers and ops, found by their names. */
 #pragma once
 
 #include <iotrail/layers.h>

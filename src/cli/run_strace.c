@@ -67,11 +67,11 @@ static int record(const char *scratch, const char *log, char **command, char **e
 /* Other ranks on this host append to the same file. Returns 0 or an errno. */
 static int append_chunks(const struct store *store, const char *imported)
 {
-    g_autoptr(GDir) directory = g_dir_open(imported, 0, NULL);
+    g_autoptr(GPtrArray) files = import_files_in(imported);
     long error = 0;
-    for (const char *name; directory && (name = g_dir_read_name(directory));) {
-        g_autofree char *path = g_build_filename(imported, name, NULL);
-        if (!g_str_has_suffix(name, TRACE_FILE_SUFFIX))
+    for (guint i = 0; i < files->len; i++) {
+        const char *path = files->pdata[i];
+        if (!g_str_has_suffix(path, TRACE_FILE_SUFFIX))
             continue;
         g_autoptr(GBytes) content = import_load(path);
         if (!content)

@@ -68,6 +68,24 @@ GBytes *import_load(const char *path)
     return content;
 }
 
+static int compare_paths(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+GPtrArray *import_files_in(const char *path)
+{
+    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));) {
+        g_autofree char *file = g_build_filename(path, name, NULL);
+        if (*name != '.' && g_file_test(file, G_FILE_TEST_IS_REGULAR))
+            g_ptr_array_add(files, g_steal_pointer(&file));
+    }
+    g_ptr_array_sort(files, compare_paths);
+    return files;
+}
+
 static void clear_input(void *input)
 {
     g_clear_pointer(&((struct import_input *)input)->content, g_bytes_unref);

@@ -50,3 +50,5 @@ void import_note(struct import *import, const char *format, ...) G_GNUC_PRINTF(2
 bool import_fail(struct import *import, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The content of a file or a pipe, or NULL and errno. It holds no descriptor. */
 GBytes *import_load(const char *path);
+/* The paths of a directory's files, but for hidden ones, in the order of their numbers. */
+GPtrArray *import_files_in(const char *path);

@@ -123,7 +123,7 @@ static bool read_directory(struct reading *reading, const char *directory)
 }
 
 /* Shows the library only the metadata and these files, through a directory of links. */
-static bool read_files(struct reading *reading, char **names, size_t count)
+static bool read_files(struct reading *reading, char **paths, size_t count)
 {
     g_autofree char *unique = g_uuid_string_random();
     g_autofree char *stem = g_strdup_printf("%s/iotrail-%s", g_get_tmp_dir(), unique);
@@ -131,7 +131,7 @@ static bool read_files(struct reading *reading, char **names, size_t count)
     struct unfinished *view = unfinished_begin(stem, true, &refusal);
     bool is_linked = view != NULL;
     for (size_t i = 0; is_linked && i <= count; i++) {
-        const char *name = i < count ? names[i] : "metadata";
+        const char *name = i < count ? basename(paths[i]) : "metadata";
         g_autofree char *target = g_build_filename(reading->directory, name, NULL);
         g_autofree char *link = g_build_filename(view->path, name, NULL);
         is_linked = symlink(target, link) == 0;
@@ -146,34 +146,24 @@ static bool read_files(struct reading *reading, char **names, size_t count)
 }
 
 /* For files of which one or more are bad. */
-static void read_around_damage(struct reading *reading, char **names, size_t count)
+static void read_around_damage(struct reading *reading, char **paths, size_t count)
 {
     if (count == 1)
-        import_note(reading->import, "left out %s/%s, which is damaged or no stream: %s",
-                    reading->directory, *names, reading->cause);
+        import_note(reading->import, "left out %s, which is damaged or no stream: %s", *paths,
+                    reading->cause);
     size_t halves[] = {count / 2, count - count / 2};
-    for (size_t i = 0; count > 1 && i < 2 && !reading->import->error; names += halves[i++])
-        if (!read_files(reading, names, halves[i]))
-            read_around_damage(reading, names, halves[i]);
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strverscmp(*(char *const *)a, *(char *const *)b);
+    for (size_t i = 0; count > 1 && i < 2 && !reading->import->error; paths += halves[i++])
+        if (!read_files(reading, paths, halves[i]))
+            read_around_damage(reading, paths, halves[i]);
 }
 
 static GPtrArray *stream_files(const char *directory)
 {
-    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(directory, name, NULL);
-        if (*name != '.' && strcmp(name, "metadata") != 0 &&
-            g_file_test(path, G_FILE_TEST_IS_REGULAR))
-            g_ptr_array_add(names, g_strdup(name));
-    }
-    g_ptr_array_sort(names, compare_names);
-    return names;
+    GPtrArray *paths = import_files_in(directory);
+    for (guint i = paths->len; i-- > 0;)
+        if (g_str_has_suffix(paths->pdata[i], "/metadata"))
+            g_ptr_array_remove_index(paths, i);
+    return paths;
 }
 
 bool visit_ctf_streams(struct import *import, const char *directory,
@@ -204,9 +194,9 @@ bool visit_ctf_streams(struct import *import, const char *directory,
         import->set_last_words(last_words);
     if (!read_directory(&reading, absolute)) {
         g_autofree char *cause = g_strdup(reading.cause);
-        g_autoptr(GPtrArray) names = stream_files(absolute);
+        g_autoptr(GPtrArray) paths = stream_files(absolute);
         if (read_files(&reading, NULL, 0))
-            read_around_damage(&reading, (char **)names->pdata, names->len);
+            read_around_damage(&reading, (char **)paths->pdata, paths->len);
         else
             import_fail(import, "cannot read %s/metadata: %s; see what babeltrace2 says of it",
                         directory, cause);

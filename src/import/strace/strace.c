@@ -31,23 +31,11 @@ static bool is_log(GBytes *content)
     return flavour_of(span_of_file(plain)).calls;
 }
 
-static GPtrArray *files_in(const char *path)
-{
-    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
-    for (const char *name; directory && (name = g_dir_read_name(directory));) {
-        g_autofree char *file = g_build_filename(path, name, NULL);
-        if (*name != '.' && g_file_test(file, G_FILE_TEST_IS_REGULAR))
-            g_ptr_array_add(files, g_steal_pointer(&file));
-    }
-    return files;
-}
-
 static bool recognises(const struct import_input *input)
 {
     if (input->content)
         return is_log(input->content);
-    g_autoptr(GPtrArray) files = files_in(input->path);
+    g_autoptr(GPtrArray) files = import_files_in(input->path);
     for (guint i = 0; i < files->len; i++) {
         g_autoptr(GBytes) content = import_load(files->pdata[i]);
         if (is_log(content))
@@ -151,7 +139,7 @@ static bool add_input(struct inputs *inputs, const struct import_input *input)
         add_source(inputs, input->path, input->content, true);
         return true;
     }
-    g_autoptr(GPtrArray) files = files_in(input->path);
+    g_autoptr(GPtrArray) files = import_files_in(input->path);
     for (guint i = 0; i < files->len; i++) {
         g_autoptr(GBytes) content = import_load(files->pdata[i]);
         if (!content)
