@@ -135,6 +135,24 @@ bool cursor_is_empty(const struct iotrail_cursor *cursor)
     return !cursor->count;
 }
 
+/* Among many streams, each event is far away in memory by the time that its turn comes. The second
+ * is one of the top's children, and the third may be any of theirs. */
+ALWAYS_INLINE void prefetch_next(const struct iotrail_cursor *cursor)
+{
+    for (size_t at = 1; at < 7; at++) {
+        const struct source *source = source_at(cursor, at);
+        __builtin_prefetch(source->event);
+        __builtin_prefetch((const char *)source->event + 64);
+        __builtin_prefetch((const char *)source->event + 128);
+        __builtin_prefetch(source->walker);
+        if (at < 3 && source->event) {
+            __builtin_prefetch(source->event->record);
+            __builtin_prefetch((const char *)source->event->record + 64);
+            __builtin_prefetch(source->event->path);
+        }
+    }
+}
+
 static void advance_first(struct iotrail_cursor *cursor)
 {
     struct source *first = source_at(cursor, 0);
@@ -151,6 +169,8 @@ static void advance_first(struct iotrail_cursor *cursor)
         sift_down(cursor, 0, cursor->heap[cursor->count]);
     } else if (cursor->count > 1 && !cursor->is_by_stream) {
         sift_down(cursor, 0, place_of(first->event->start_ns, (size_t)cursor->heap[0]));
+        if (cursor->count > 64)
+            prefetch_next(cursor);
     }
 }
 
