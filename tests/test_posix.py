@@ -131,7 +131,6 @@ def test_numpy_and_shutil():
 FORKS = ["forks", "forks_without_handlers", "forks_in_thread", "vforks", "clones"]
 OTHER_CHILDREN = [
     "forks_by_system_call",
-    "forks_into_pid_namespace",
     "clones_like_vfork",
     "execs_without_environment",
     "spawns_with_file_actions",
@@ -143,7 +142,9 @@ OTHER_CHILDREN = [
 
 @pytest.mark.parametrize(
     ("record", "case"),
-    [(native, case) for case in FORKS + OTHER_CHILDREN] + [(emulated, case) for case in FORKS],
+    [(native, case) for case in FORKS + OTHER_CHILDREN]
+    + [pytest.param(native, "forks_into_pid_namespace", marks=pytest.mark.namespaces)]
+    + [(emulated, case) for case in FORKS],
 )
 def test_a_child_shares_the_position(record, case):
     recorded = record("tasks", case)
