@@ -9,7 +9,7 @@ if(IOTRAIL_SANITIZE)
     add_link_options(-fsanitize=${IOTRAIL_SANITIZE})
 endif()
 
-find_sources(reader_sources src/format/decoder.c src/format/unfinished.c src/format/pack/*.c
+find_sources(reader_sources src/format/decoder*.c src/format/unfinished.c src/format/pack/*.c
              src/format/writer*.c src/reader/*.c)
 add_library(reader_objects OBJECT ${writing_sources} ${reader_sources} ${generated}/constants.c)
 add_dependencies(reader_objects generate)

@@ -2,10 +2,8 @@
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
-#define ZSTD_STATIC_LINKING_ONLY
-#include <zstd.h>
 
-enum { CHECKED_FROM = offsetof(struct chunk_header, length), WORTH_COMPRESSING = 32 };
+enum { CHECKED_FROM = offsetof(struct chunk_header, length) };
 
 static uint32_t checksum(const uint8_t *chunk, const uint8_t *end)
 {
@@ -59,50 +57,13 @@ static bool get_fields(struct input *input, void *fields, size_t size)
     return !input->overrun;
 }
 
-static size_t compress(struct compressor *compressor, enum column column, struct input plain,
-                       uint8_t *out)
-{
-    if (!compressor->context)
-        compressor->context = ZSTD_initStaticCCtx(compressor->memory, sizeof compressor->memory);
-    ZSTD_CCtx *context = compressor->context;
-    /* Times and literals are noise, in which short matches cost more than they save. */
-    bool noisy = column == COLUMN_TICKS || column == COLUMN_HIGH || column == COLUMN_LONG_TICKS;
-    ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
-    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, noisy ? 1 : 3);
-    ZSTD_CCtx_setParameter(context, ZSTD_c_windowLog, 17);
-    ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, noisy ? 6 : 14);
-    ZSTD_CCtx_setParameter(context, ZSTD_c_chainLog, 13);
-    ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, noisy ? 7 : 5);
-    ZSTD_CCtx_setParameter(context, ZSTD_c_contentSizeFlag, 0);
-    return ZSTD_compress2(context, out, input_left(&plain) - 1, plain.at, input_left(&plain));
-}
-
-static uint8_t *put_column(uint8_t *out, struct compressor *compressor, enum column column,
-                           struct input plain)
-{
-    size_t length = input_left(&plain);
-    out = put_varint(out, length);
-    if (!length)
-        return out;
-
-    struct input stored = plain;
-    if (length >= WORTH_COMPRESSING) {
-        size_t packed = compress(compressor, column, plain, out + VARINT_MAX);
-        if (!ZSTD_isError(packed))
-            stored = input_of(out + VARINT_MAX, packed);
-    }
-    out = put_varint(out, input_left(&stored));
-    memmove(out, stored.at, input_left(&stored));
-    return out + input_left(&stored);
-}
-
 size_t chunk_write_calls(uint8_t *chunk, uint64_t process, unsigned flags,
                          const struct chunk_span *span, const struct input columns[COLUMN_COUNT],
                          struct compressor *compressor)
 {
     uint8_t *out = put_fields(chunk + sizeof(struct chunk_header), span, sizeof *span);
     for (int column = 0; column < COLUMN_COUNT; column++)
-        out = put_column(out, compressor, column, columns[column]);
+        out = column_write(out, compressor, column, columns[column]);
     if (input_left(&columns[COLUMN_ENDINGS]) && *columns[COLUMN_ENDINGS].at)
         flags |= CHUNK_NESTED;
     return chunk_seal(chunk, out, CHUNK_CALLS, flags, process);
@@ -117,16 +78,6 @@ bool chunk_read_span(struct input *body, struct chunk_span *span)
            span->records <= MAX_CHUNK_RECORD_BYTES / sizeof(struct record) &&
            span->calls <= span->records && span->carried <= span->records &&
            span->first_record < many && span->first_call < many;
-}
-
-struct input chunk_read_column(struct input *body, size_t *length)
-{
-    *length = get_varint(body);
-    if (*length > MAX_COLUMN_BYTES) {
-        body->overrun = true;
-        *length = 0;
-    }
-    return get_bytes(body, *length ? get_varint(body) : 0);
 }
 
 size_t chunk_write_amendment(uint8_t *chunk, uint64_t process, const struct amendment *amendment)

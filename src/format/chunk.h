@@ -1,7 +1,7 @@
 /* Chunks: the checksummed, self-contained pieces that a trace file is a sequence of. */
 #pragma once
 
-#include "format/model.h"
+#include "format/column.h"
 
 #define CHUNK_MAGIC "\x89IOT"
 
@@ -52,13 +52,6 @@ enum {
     /* The columns of a chunk pass FULL_COLUMN_BYTES by less than two columns' worth in all. */
     MAX_CHUNK_BYTES = 2 * MAX_COLUMN_BYTES,
     MAX_AMENDMENT_BYTES = sizeof(struct chunk_header) + sizeof(struct amendment) / 8 * VARINT_MAX,
-    COMPRESSOR_BYTES = 1536 << 10,
-};
-
-/* Working memory for zstd, which must not call malloc in the tracer. Zeroed is ready. */
-struct compressor {
-    void *context;
-    uint64_t memory[COMPRESSOR_BYTES / 8];
 };
 
 static inline int process_pid(uint64_t process)
@@ -80,7 +73,3 @@ size_t chunk_write_amendment(uint8_t *chunk, uint64_t process, const struct amen
 bool chunk_read(struct input *file, struct chunk_header *header, struct input *body);
 bool chunk_read_span(struct input *body, struct chunk_span *span);
 bool chunk_read_amendment(struct input body, struct amendment *amendment);
-
-/* The next column of a body whose span has been read. `*length` is its size once decompressed,
- * which equals that of the result if it is stored plain. */
-struct input chunk_read_column(struct input *body, size_t *length);

@@ -3,7 +3,6 @@
 #include "format/template.h"
 
 #include <glib.h>
-#include <zstd.h>
 
 /* A finished call and all inside it were in one batch, so this much is never waiting for an end. */
 enum { MAX_WAITING_BYTES = 2 * MAX_BATCH_BYTES };
@@ -50,26 +49,12 @@ void decoder_free(struct decoder *decoder)
     g_free(decoder);
 }
 
-static void free_zstd_context(void *context)
-{
-    ZSTD_freeDCtx(context);
-}
-
-static bool decompress(uint8_t *out, size_t length, struct input stored)
-{
-    static GPrivate contexts = G_PRIVATE_INIT(free_zstd_context);
-    ZSTD_DCtx *context = g_private_get(&contexts);
-    if (!context)
-        g_private_set(&contexts, context = ZSTD_createDCtx());
-    return ZSTD_decompressDCtx(context, out, length, stored.at, input_left(&stored)) == length;
-}
-
 static bool unpack_columns(struct decoder *decoder, struct input body, int column_count)
 {
     size_t lengths[COLUMN_COUNT];
     size_t total = 0;
     for (int column = 0; column < column_count; column++) {
-        decoder->columns[column] = chunk_read_column(&body, &lengths[column]);
+        decoder->columns[column] = column_read(&body, &lengths[column]);
         total += lengths[column];
     }
     if (body.overrun)
@@ -80,7 +65,7 @@ static bool unpack_columns(struct decoder *decoder, struct input body, int colum
     for (int column = 0; column < column_count; column++) {
         if (input_left(&decoder->columns[column]) == lengths[column])
             continue;
-        if (!decompress(out, lengths[column], decoder->columns[column]))
+        if (!column_unpack(out, lengths[column], decoder->columns[column]))
             return false;
         decoder->columns[column] = input_of(out, lengths[column]);
         out += lengths[column];

@@ -29,7 +29,7 @@ static unsigned unpacked_bytes(struct input columns)
 {
     size_t bytes = 0;
     for (size_t column = 0, length; column < COLUMN_COUNT; column++, bytes += length)
-        chunk_read_column(&columns, &length);
+        column_read(&columns, &length);
     return (unsigned)bytes;
 }
 

@@ -14,13 +14,14 @@ enum part {
     PART_LOW,
     PART_NOISE_LENGTHS,
     PART_NOISE,
+    PART_TICKS = PART_NOISE + 1,
     PART_COUNT = PART_NOISE + NOISE_COLUMNS,
 };
 
 enum { FULL_BYTES = 32 << 20, MAX_BYTES = 2 * FULL_BYTES };
 
 /* The best level manages 2 MB a second. */
-enum { BEST_LEVEL = 19, QUICK_LEVEL = 9, BEST_UP_TO_BYTES = 4 << 20 };
+enum { BEST_LEVEL = 19, QUICK_LEVEL = 9, BEST_UP_TO_BYTES = 4 << 20, SAMPLE_BYTES = 256 << 10 };
 
 /* A skeleton predicts that each number changes from item to item as it did last time. */
 struct skeleton {
@@ -131,18 +132,46 @@ bool bundle_is_full(const struct bundle *bundle)
     return bytes > FULL_BYTES;
 }
 
+static GByteArray *compressed(struct input plain)
+{
+    size_t length = input_left(&plain);
+    GByteArray *packed = g_byte_array_set_size(g_byte_array_new(), ZSTD_compressBound(length));
+    return g_byte_array_set_size(
+        packed, (guint)ZSTD_compress(packed->data, packed->len, plain.at, length,
+                                     length <= BEST_UP_TO_BYTES ? BEST_LEVEL : QUICK_LEVEL));
+}
+
+static GByteArray *as_tick_columns(struct input plain)
+{
+    g_autofree struct compressor *compressor = g_new0(struct compressor, 1);
+    g_autofree uint8_t *column = g_malloc(MAX_CHUNK_BYTES);
+    GByteArray *packed = g_byte_array_append(g_byte_array_new(), &(uint8_t){CODED_TICKS}, 1);
+    while (input_left(&plain)) {
+        struct input piece = get_bytes(&plain, MIN(input_left(&plain), FULL_COLUMN_BYTES));
+        const uint8_t *end = column_write(column, compressor, COLUMN_TICKS, piece);
+        g_byte_array_append(packed, column, (guint)(end - column));
+    }
+    return packed;
+}
+
+/* zstd does better on ticks only if they repeat exactly, which the start shows. */
+static GByteArray *packed_ticks(struct input plain)
+{
+    struct input start = input_of(plain.at, MIN(input_left(&plain), SAMPLE_BYTES));
+    g_autoptr(GByteArray) by_zstd = compressed(start);
+    g_autoptr(GByteArray) by_model = as_tick_columns(start);
+    return by_zstd->len < by_model->len ? compressed(plain) : as_tick_columns(plain);
+}
+
 GByteArray *bundle_finish(struct bundle *bundle, unsigned flags)
 {
     GByteArray *chunk = g_byte_array_set_size(g_byte_array_new(), sizeof(struct chunk_header));
     for (int part = 0; part < PART_COUNT; part++) {
         g_autoptr(GByteArray) plain = bundle->parts[part];
-        size_t room = ZSTD_compressBound(plain->len);
-        g_autofree uint8_t *packed = g_malloc(room);
-        size_t length = ZSTD_compress(packed, room, plain->data, plain->len,
-                                      plain->len <= BEST_UP_TO_BYTES ? BEST_LEVEL : QUICK_LEVEL);
+        g_autoptr(GByteArray) packed =
+            (part == PART_TICKS ? packed_ticks : compressed)(input_of_array(plain));
         append_varint(chunk, plain->len);
-        append_counted(chunk,
-                       length < plain->len ? input_of(packed, length) : input_of_array(plain));
+        append_counted(chunk, input_of_array(packed->len < plain->len ? packed : plain));
     }
     chunk_seal(chunk->data, chunk->data + chunk->len, CHUNK_BUNDLE, flags, 0);
     g_hash_table_unref(bundle->skeletons);
@@ -154,6 +183,19 @@ GByteArray *bundle_finish(struct bundle *bundle, unsigned flags)
 }
 
 /* Reading */
+
+static bool unpack_part(uint8_t *out, size_t length, struct input stored)
+{
+    if (!input_left(&stored) || *stored.at != CODED_TICKS)
+        return column_unpack(out, length, stored);
+    get_byte(&stored);
+    for (size_t piece; input_left(&stored); out += piece, length -= piece) {
+        struct input column = column_read(&stored, &piece);
+        if (stored.overrun || piece > length || !column_unpack(out, piece, column))
+            return false;
+    }
+    return !length;
+}
 
 static bool unpack_parts(struct input body, struct input parts[PART_COUNT], GPtrArray *memory)
 {
@@ -167,7 +209,7 @@ static bool unpack_parts(struct input body, struct input parts[PART_COUNT], GPtr
             continue;
         uint8_t *plain = g_malloc(length);
         g_ptr_array_add(memory, plain);
-        if (ZSTD_decompress(plain, length, parts[part].at, input_left(&parts[part])) != length)
+        if (!unpack_part(plain, length, parts[part]))
             return false;
         parts[part] = input_of(plain, length);
     }
