@@ -1,6 +1,6 @@
 #include "format/decoder.h"
 
-#include "format/template.h"
+#include "format/decoder_blobs.h"
 
 #include <glib.h>
 
@@ -12,7 +12,7 @@ struct decoder {
     uint8_t *unpacked, *out;
     size_t out_capacity;
     GPtrArray *symbols;
-    GArray *templates; /* of struct input */
+    struct blob_source blobs;
     uint64_t *flat;
     size_t flat_capacity;
 
@@ -35,14 +35,15 @@ struct decoder *decoder_new(void)
 {
     struct decoder *decoder = g_new0(struct decoder, 1);
     decoder->symbols = g_ptr_array_new_with_free_func(g_free);
-    decoder->templates = g_array_new(false, false, sizeof(struct input));
+    decoder->blobs = (struct blob_source){&decoder->columns[COLUMN_TEMPLATES],
+                                          g_array_new(false, false, sizeof(struct input))};
     return decoder;
 }
 
 void decoder_free(struct decoder *decoder)
 {
     g_ptr_array_unref(decoder->symbols);
-    g_array_unref(decoder->templates);
+    g_array_unref(decoder->blobs.templates);
     g_free(decoder->unpacked);
     g_free(decoder->out);
     g_free(decoder->flat);
@@ -119,7 +120,7 @@ bool decoder_start(struct decoder *decoder, const struct chunk_span *span, struc
                    int column_count)
 {
     g_ptr_array_set_size(decoder->symbols, 0);
-    g_array_set_size(decoder->templates, 0);
+    g_array_set_size(decoder->blobs.templates, 0);
     memset(&decoder->span, 0, sizeof *decoder - offsetof(struct decoder, span));
     decoder->span = *span;
     decoder->failed = !unpack_columns(decoder, columns, column_count);
@@ -278,79 +279,10 @@ ALWAYS_INLINE void get_words(struct decoder *decoder, struct symbol *symbol, uin
     symbol->uses++;
 }
 
-/* Texts and lists */
-
-static const struct input *get_template(struct decoder *decoder, uint64_t number)
-{
-    if (number == decoder->templates->len && number < MAX_TEMPLATES) {
-        struct input *column = &decoder->columns[COLUMN_TEMPLATES];
-        struct input template = get_bytes(column, get_varint(column));
-        if (!column->overrun)
-            g_array_append_val(decoder->templates, template);
-    }
-    if (number >= decoder->templates->len)
-        return NULL;
-    return &g_array_index(decoder->templates, struct input, number);
-}
-
-static bool get_blob(struct decoder *decoder, const uint64_t **words, const uint64_t *end,
-                     struct blob *blob)
-{
-    if (*words == end)
-        return false;
-    enum blob_kind kind = **words & 3;
-    uint64_t detail = *(*words)++ >> 2;
-    if (kind == BLOB_NULL) {
-        blob_put(blob, kind, NULL, 0);
-        return true;
-    }
-    if (kind == BLOB_LIST) {
-        if (detail > MAX_LIST || detail > (size_t)(end - *words))
-            return false;
-        blob_put(blob, kind, *words, detail);
-        *words += detail;
-        return true;
-    }
-
-    const struct input *template = get_template(decoder, detail);
-    if (!template)
-        return false;
-    size_t length = input_left(template);
-    if (kind == BLOB_LITERAL) {
-        if (length <= MAX_TEXT)
-            blob_put(blob, kind, template->at, length);
-        return length <= MAX_TEXT;
-    }
-    char *text = blob_content(blob);
-    if (!template_fill(*template, words, end, text, &length))
-        return false;
-    memset(text + length, 0, 8 - length % 8);
-    *blob = (struct blob){kind, (uint32_t)length};
-    return true;
-}
-
-static NEVER_INLINE bool unflatten(struct decoder *decoder, struct record *record)
-{
-    const uint64_t *end = decoder->flat + record->size - RECORD_HEAD_WORDS;
-    const uint64_t *words = decoder->flat + record->word_count;
-    memcpy(record->words, decoder->flat, record->word_count * sizeof *words);
-    struct blob *blob = record_blobs(record);
-    for (unsigned i = 0; i < record->blob_count; i++) {
-        if (!get_blob(decoder, &words, end, blob))
-            return false;
-        blob = blob_after(blob);
-        if ((char *)blob - (char *)record > MAX_RECORD_BYTES)
-            return false;
-    }
-    record->size = (uint16_t)(((char *)blob - (char *)record) / 8);
-    return words == end;
-}
-
 /* Batches */
 
 ALWAYS_INLINE struct record *get_record(struct decoder *decoder, struct symbol *symbol, size_t used)
 {
-    /* The last blob is checked only once it has been written. */
     size_t room = symbol->key.blob_count ? MAX_RECORD_BYTES + MAX_TEXT + 32 : symbol->key.size * 8U;
     if (unlikely(used + room > decoder->out_capacity)) {
         decoder->out_capacity = used + used / 2 + room;
@@ -360,7 +292,8 @@ ALWAYS_INLINE struct record *get_record(struct decoder *decoder, struct symbol *
     memcpy(record, &symbol->key, sizeof symbol->key);
     record->start = record->end = 0;
     get_words(decoder, symbol, record->blob_count ? decoder->flat : (uint64_t *)record->words);
-    if (record->blob_count && !decoder->failed && !unflatten(decoder, record))
+    if (record->blob_count && !decoder->failed &&
+        !unflatten(&decoder->blobs, decoder->flat, record))
         decoder->failed = true;
     return record;
 }

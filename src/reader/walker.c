@@ -2,24 +2,7 @@
 
 #include "reader/filter.h"
 #include "reader/function.h"
-#include "reader/name.h"
-#include "reader/promises.h"
-
-enum { PATH, NEW_PATH, OBJECT, NAMES_PER_EVENT };
-
-/* The latest call at one depth. It outlives its batch and the names that it refers to, because the
- * calls inside it point to it, so it takes copies when those are about to go. */
-struct frame {
-    struct iotrail_event event; /* no function: it began in a chunk that was not read */
-    struct name names[NAMES_PER_EVENT];
-    struct record *record;
-};
-
-struct site {
-    const struct function *function;
-    const struct iotrail_site *site;
-    bool selected;
-};
+#include "reader/notes.h"
 
 struct walker {
     struct iotrail_trace *trace;
@@ -36,24 +19,9 @@ struct walker {
     uint64_t call;
     GHashTable *endings; /* of this chunk's calls */
 
-    int tid;
-    struct site *sites;
-    size_t site_count;
-    GHashTable *names; /* by slot */
-    struct {
-        unsigned slot;
-        struct name *name;
-    } recent_names[64];
-    struct promises promises;
-    struct frame **frames;
-    unsigned frame_count, open_count;
+    struct frames frames;
+    struct notes notes;
 };
-
-static void name_free(void *name)
-{
-    name_clear(name);
-    g_free(name);
-}
 
 struct walker *walker_new(struct iotrail_trace *trace, const struct stream *stream,
                           const struct iotrail_filter *filter, size_t batch_bytes)
@@ -67,9 +35,8 @@ struct walker *walker_new(struct iotrail_trace *trace, const struct stream *stre
         .batch_bytes = batch_bytes,
         .decoder = decoder_new(),
         .end_chunk = stream->chunks->len,
-        .tid = stream->process->public.pid,
-        .names = g_hash_table_new_full(NULL, NULL, NULL, name_free),
     };
+    notes_init(&walker->notes, trace, stream, filter);
     return walker;
 }
 
@@ -81,134 +48,16 @@ void walker_narrow(struct walker *walker, guint first, guint end)
 
 void walker_free(struct walker *walker)
 {
-    for (unsigned depth = 0; depth < walker->frame_count; depth++) {
-        for (int i = 0; i < NAMES_PER_EVENT; i++)
-            name_clear(&walker->frames[depth]->names[i]);
-        g_free(walker->frames[depth]->record);
-        g_free(walker->frames[depth]);
-    }
-    g_free(walker->frames);
-    g_free(walker->sites);
-    g_hash_table_unref(walker->names);
-    promises_clear(&walker->promises);
+    frames_clear(&walker->frames);
+    notes_clear(&walker->notes);
     g_clear_pointer(&walker->endings, g_hash_table_unref);
     decoder_free(walker->decoder);
     g_free(walker);
 }
 
-/* Frames */
-
-static NEVER_INLINE void add_frames(struct walker *walker, unsigned count)
-{
-    walker->frames = g_renew(struct frame *, walker->frames, count);
-    while (walker->frame_count < count)
-        walker->frames[walker->frame_count++] = g_new0(struct frame, 1);
-}
-
-static struct frame *frame_at(struct walker *walker, unsigned depth)
-{
-    if (unlikely(depth >= walker->frame_count))
-        add_frames(walker, depth + 1);
-    return walker->frames[depth];
-}
-
-static struct record *keep_record(struct frame *frame, const struct record *record)
-{
-    if (record != frame->record) {
-        g_free(frame->record);
-        frame->record = g_memdup2(record, (size_t)record->size * 8);
-    }
-    return frame->record;
-}
-
-static void keep_name(struct frame *frame, const struct name *going)
-{
-    const struct iotrail_name **uses[NAMES_PER_EVENT] = {
-        [PATH] = &frame->event.path,
-        [NEW_PATH] = &frame->event.new_path,
-        [OBJECT] = &frame->event.object,
-    };
-    for (int i = 0; i < NAMES_PER_EVENT; i++) {
-        if (*uses[i] == &going->public) {
-            name_copy(&frame->names[i], &going->public);
-            *uses[i] = &frame->names[i].public;
-        }
-    }
-}
-
-/* Notes */
-
-static struct name *name_in_slot(struct walker *walker, unsigned slot)
-{
-    __auto_type recent = &walker->recent_names[slot % COUNT_OF(walker->recent_names)];
-    if (unlikely(recent->slot != slot)) {
-        recent->slot = slot;
-        recent->name = g_hash_table_lookup(walker->names, GUINT_TO_POINTER(slot));
-    }
-    return recent->name;
-}
-
 const struct iotrail_name *walker_name(struct walker *walker, unsigned slot)
 {
-    const struct name *name = slot ? name_in_slot(walker, slot) : NULL;
-    return name && name->public.length ? &name->public : NULL;
-}
-
-static bool define_name(struct walker *walker, const struct record *note)
-{
-    if (!record_text(note, 0) || !note->file || note->word_count < 2)
-        return false;
-    struct name *name = name_in_slot(walker, note->file);
-    if (!name) {
-        name = g_new0(struct name, 1);
-        g_hash_table_insert(walker->names, GUINT_TO_POINTER(note->file), name);
-        walker->recent_names[note->file % COUNT_OF(walker->recent_names)].name = name;
-    }
-    for (unsigned depth = 0; depth < walker->open_count; depth++)
-        keep_name(walker->frames[depth], name);
-    const char *text =
-        promised_text(&walker->promises, walker->stream, walker->next_chunk - 1, note);
-    name_set(name, text, strlen(text));
-    name->public.file_system = note->words[0];
-    name->public.block_size = note->words[1];
-    return true;
-}
-
-static bool define_site(struct walker *walker, const struct record *note)
-{
-    const struct blob *signature = record_text(note, 0);
-    const struct blob *module = record_text(note, 1);
-    const struct blob *build_id = record_text(note, 2);
-    if (!signature || note->word_count < 2 || (uint64_t)note->words[0] >= MAX_SITES)
-        return false;
-    size_t number = (size_t)note->words[0];
-    if (number >= walker->site_count) {
-        walker->sites = g_renew(struct site, walker->sites, number + 1);
-        while (walker->site_count <= number)
-            walker->sites[walker->site_count++] = (struct site){0};
-    }
-
-    struct site *site = &walker->sites[number];
-    *site = (struct site){.function = trace_function(walker->trace, blob_content(signature))};
-    if (!site->function)
-        return false;
-    site->selected = filter_selects_function(walker->filter, &site->function->public);
-    if (module)
-        site->site = trace_site(walker->trace, (uint64_t)note->words[1], blob_content(module),
-                                build_id ? input_of(blob_content(build_id), build_id->length)
-                                         : (struct input){0});
-    return true;
-}
-
-static NEVER_INLINE bool take_note(struct walker *walker, const struct record *note)
-{
-    if (note->site == NOTE_NAME)
-        return define_name(walker, note);
-    if (note->site == NOTE_SITE)
-        return define_site(walker, note);
-    if (note->site == NOTE_THREAD && note->word_count)
-        walker->tid = (int)note->words[0];
-    return true;
+    return noted_name(&walker->notes, slot);
 }
 
 /* Chunks and batches */
@@ -222,7 +71,7 @@ static NEVER_INLINE void give_up_chunk(struct walker *walker)
     walker->chunk = NULL;
     walker->record = walker->batch_end = NULL;
     walker->broken = true;
-    walker->open_count = 0;
+    walker->frames.open_count = 0;
 }
 
 static void start_chunk(struct walker *walker, const struct chunk *chunk)
@@ -241,11 +90,11 @@ static void start_chunk(struct walker *walker, const struct chunk *chunk)
     walker->broken = false;
 
     for (unsigned depth = 0; depth < endings.open_count; depth++) {
-        struct iotrail_event *event = &frame_at(walker, depth)->event;
+        struct iotrail_event *event = &frame_at(&walker->frames, depth)->event;
         uint64_t id = walker->stream->first_id + endings.open_calls[depth];
-        if (depth >= walker->open_count || event->id != id) {
+        if (depth >= walker->frames.open_count || event->id != id) {
             *event = (struct iotrail_event){.id = id};
-            walker->open_count = depth + 1;
+            walker->frames.open_count = depth + 1;
         }
     }
     g_clear_pointer(&walker->endings, g_hash_table_unref);
@@ -267,11 +116,7 @@ static bool can_be_skipped(const struct walker *walker, guint index)
 
 static NEVER_INLINE bool next_batch(struct walker *walker)
 {
-    for (unsigned depth = 0; depth < walker->open_count; depth++) {
-        struct frame *frame = walker->frames[depth];
-        if (frame->event.function)
-            frame->event.record = keep_record(frame, frame->event.record);
-    }
+    frames_keep_records(&walker->frames);
     for (;;) {
         if (walker->chunk) {
             struct input batch = decoder_next(walker->decoder, walker->batch_bytes);
@@ -308,7 +153,7 @@ static NEVER_INLINE const struct record *with_ending(struct walker *walker, stru
         ending = look_up(walker->stream->late_endings, walker->call);
     if (!ending)
         return record;
-    struct record *ended = keep_record(frame, record);
+    struct record *ended = frame_keep_record(frame, record);
     ended->state = ending->state;
     ended->error = ending->error;
     ended->end = MAX(ending->tick, ended->start);
@@ -381,9 +226,9 @@ static struct iotrail_event *make_event(struct walker *walker, const struct site
 {
     const struct function *function = site->function;
     const struct stream *stream = walker->stream;
-    unsigned depth = MIN(record->depth, walker->open_count);
-    struct frame *frame = frame_at(walker, depth);
-    walker->open_count = depth + 1;
+    unsigned depth = MIN(record->depth, walker->frames.open_count);
+    struct frame *frame = frame_at(&walker->frames, depth);
+    walker->frames.open_count = depth + 1;
     if (unlikely(record->state == CALL_OPEN))
         record = with_ending(walker, frame, record);
 
@@ -393,8 +238,8 @@ static struct iotrail_event *make_event(struct walker *walker, const struct site
     event->process = &stream->process->public;
     event->function = &function->public;
     event->site = site->site;
-    event->path = walker_name(walker, record->file);
-    event->object = walker_name(walker, record->object);
+    event->path = noted_name(&walker->notes, record->file);
+    event->object = noted_name(&walker->notes, record->object);
     event->new_path = NULL;
     event->parent = NULL;
     event->id = stream->first_id + walker->call;
@@ -405,7 +250,7 @@ static struct iotrail_event *make_event(struct walker *walker, const struct site
     event->bytes = moved ? size_in(record, function->bytes_word) : IOTRAIL_NONE;
     event->ret = ended && record->word_count ? record->words[0] : IOTRAIL_NONE;
     event->stream = stream->first_id;
-    event->tid = walker->tid;
+    event->tid = walker->notes.tid;
     event->depth = (int)depth;
     event->error = record->error;
     event->outcome = (enum iotrail_outcome)record->state;
@@ -413,7 +258,7 @@ static struct iotrail_event *make_event(struct walker *walker, const struct site
     event->record = record;
 
     if (depth)
-        nest(event, &walker->frames[depth - 1]->event, function->is_twin);
+        nest(event, &walker->frames.by_depth[depth - 1]->event, function->is_twin);
     if (record->blob_count)
         resolve_arguments(frame, function, record);
     if (unlikely(stream->amendments))
@@ -438,16 +283,17 @@ const struct iotrail_event *walker_next(struct walker *walker)
         const struct record *record = walker->record;
         walker->record = record_after(record);
         if (unlikely(!record_is_call(record))) {
-            if (!take_note(walker, record))
+            if (!notes_take(&walker->notes, record, walker->next_chunk - 1, &walker->frames))
                 give_up_chunk(walker);
             continue;
         }
-        if (unlikely(record->site >= walker->site_count || !walker->sites[record->site].function)) {
+        if (unlikely(record->site >= walker->notes.site_count ||
+                     !walker->notes.sites[record->site].function)) {
             give_up_chunk(walker);
             continue;
         }
 
-        const struct site *site = &walker->sites[record->site];
+        const struct site *site = &walker->notes.sites[record->site];
         const struct iotrail_event *event = make_event(walker, site, record);
         if (unlikely(event->start_ns >= walker->until_ns))
             return NULL;

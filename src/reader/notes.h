@@ -1,0 +1,51 @@
+/* What a stream's notes have said so far: its thread, and the names and sites that calls refer to.
+ */
+#pragma once
+
+#include "reader/frames.h"
+#include "reader/promises.h"
+
+struct site {
+    const struct function *function;
+    const struct iotrail_site *site;
+    bool selected;
+};
+
+struct notes {
+    struct iotrail_trace *trace;
+    const struct stream *stream;
+    const struct iotrail_filter *filter;
+    int tid;
+    struct site *sites;
+    size_t site_count;
+    GHashTable *names; /* by slot */
+    struct {
+        unsigned slot;
+        struct name *name;
+    } recent_names[64];
+    struct promises promises;
+};
+
+void notes_init(struct notes *notes, struct iotrail_trace *trace, const struct stream *stream,
+                const struct iotrail_filter *filter);
+void notes_clear(struct notes *notes);
+
+/* `chunk` is the index of the note's. False if the note is damaged. */
+bool notes_take(struct notes *notes, const struct record *note, guint chunk, struct frames *frames);
+
+ALWAYS_INLINE struct name *name_in_slot(struct notes *notes, unsigned slot)
+{
+    __auto_type recent = &notes->recent_names[slot % COUNT_OF(notes->recent_names)];
+    if (unlikely(recent->slot != slot)) {
+        recent->slot = slot;
+        recent->name = g_hash_table_lookup(notes->names, GUINT_TO_POINTER(slot));
+    }
+    return recent->name;
+}
+
+/* NULL for no name. */
+ALWAYS_INLINE const struct iotrail_name *noted_name(struct notes *notes, unsigned slot)
+{
+    const struct name *name = slot ? name_in_slot(notes, slot) : NULL;
+    return name && name->public.length ? &name->public : NULL;
+}
