@@ -2,6 +2,8 @@
 
 #include "analysis/status.h"
 
+#include <errno.h>
+
 static void *activity_new(void *context)
 {
     struct activity *activity = g_new0(struct activity, 1);
@@ -106,6 +108,15 @@ static NEVER_INLINE void add_failure(struct activity *activity, const struct fai
     failure->calls = calls;
 }
 
+/* Such as awaiting a child, or trying kinds of socket until one works. */
+static bool is_aside_from_files(const struct iotrail_event *failed, const struct traits *traits)
+{
+    int error = failed->error;
+    return failed->function->layer == IOTRAIL_LAYER_POSIX &&
+           (traits->kind == KIND_OTHER || error == EPROTONOSUPPORT || error == EAFNOSUPPORT ||
+            error == ESOCKTNOSUPPORT);
+}
+
 static void add_calls(void *state, struct iotrail_cursor *cursor)
 {
     struct activity *activity = state;
@@ -138,8 +149,7 @@ static void add_calls(void *state, struct iotrail_cursor *cursor)
         activity->has_open_calls |= call->outcome == IOTRAIL_OPEN;
         if (call->outcome != IOTRAIL_FAILED)
             continue;
-        if ((file && !is_data) ||
-            (traits->kind == KIND_OTHER && call->function->layer == IOTRAIL_LAYER_POSIX))
+        if ((file && !is_data) || is_aside_from_files(call, traits))
             activity->other_failures++;
         else
             add_failure(activity, &(struct failure){call->function, call->error, 1, call->start_ns,

@@ -149,13 +149,13 @@ static struct written_blob fitted(struct written_blob blob, size_t room)
 }
 
 /* Returns NULL if the batch has no room. */
-static struct record *add_record(struct writer_stream *stream, struct record head,
+static struct record *add_record(struct writer_stream *stream, const struct record *head,
                                  const int64_t *words, const struct written_blob *given)
 {
     struct written_blob blobs[UINT8_MAX];
-    size_t size = RECORD_HEAD_WORDS + head.word_count;
-    for (unsigned i = 0; i < head.blob_count; i++) {
-        blobs[i] = fitted(given[i], MAX_RECORD_BYTES / 8 - size - (head.blob_count - 1 - i));
+    size_t size = RECORD_HEAD_WORDS + head->word_count;
+    for (unsigned i = 0; i < head->blob_count; i++) {
+        blobs[i] = fitted(given[i], MAX_RECORD_BYTES / 8 - size - (head->blob_count - 1 - i));
         size += blob_words(blobs[i].kind, blobs[i].length);
     }
     size_t length = stream->length + size * 8;
@@ -168,12 +168,12 @@ static struct record *add_record(struct writer_stream *stream, struct record hea
 
     struct record *record = (struct record *)(stream->batch + stream->length);
     stream->length = length;
-    *record = head;
+    *record = *head;
     record->size = (uint16_t)size;
-    for (unsigned i = 0; i < head.word_count; i++)
+    for (unsigned i = 0; i < head->word_count; i++)
         record->words[i] = words[i];
     struct blob *blob = record_blobs(record);
-    for (unsigned i = 0; i < head.blob_count; i++)
+    for (unsigned i = 0; i < head->blob_count; i++)
         blob = blob_put(blob, blobs[i].kind, blobs[i].content, blobs[i].length);
     return record;
 }
@@ -181,7 +181,7 @@ static struct record *add_record(struct writer_stream *stream, struct record hea
 static bool note_thread(struct writer_stream *stream)
 {
     if (!stream->tid_is_noted)
-        stream->tid_is_noted = add_record(stream, (struct record){NOTE_THREAD, .word_count = 1},
+        stream->tid_is_noted = add_record(stream, &(struct record){NOTE_THREAD, .word_count = 1},
                                           (int64_t[]){stream->tid}, NULL);
     return stream->tid_is_noted;
 }
@@ -207,7 +207,7 @@ static bool note_name(struct writer_stream *stream, const struct written_name *n
     int64_t words[] = {name->file_system ? name->file_system : NO_VALUE,
                        name->block_size ? name->block_size : NO_VALUE};
     struct record head = {NOTE_NAME, .file = *slot, .word_count = COUNT_OF(words), .blob_count = 1};
-    if (!add_record(stream, head, words, &text))
+    if (!add_record(stream, &head, words, &text))
         return false;
     g_hash_table_insert(stream->names, GUINT_TO_POINTER(*slot), stream->recent.name = content);
     return true;
@@ -229,7 +229,7 @@ static bool note_site(struct writer_stream *stream, const struct writer_site *si
     int64_t words[] = {*number, (int64_t)site->address};
     struct record head = {NOTE_SITE, .word_count = COUNT_OF(words),
                           .blob_count = COUNT_OF(site->blobs)};
-    if (!add_record(stream, head, words, site->blobs))
+    if (!add_record(stream, &head, words, site->blobs))
         return false;
     g_hash_table_insert(stream->sites, (void *)site, GUINT_TO_POINTER(*number));
     return true;
@@ -254,7 +254,7 @@ static struct record *add_call(struct writer_stream *stream, const struct writte
         !note_name(stream, &call->object, SLOTS_PER_KIND, &head.object) ||
         !note_site(stream, call->site, &head.site))
         return NULL;
-    return add_record(stream, head, call->words, call->blobs);
+    return add_record(stream, &head, call->words, call->blobs);
 }
 
 void writer_begin(struct writer_stream *stream, const struct written_call *call)

@@ -255,6 +255,12 @@ static char *load_directory(struct loader *loader, const char *path)
 
     loader->run = read_run(loader->trace, path);
 
+    if (g_ptr_array_find_with_equal_func(names, ".strace", (GEqualFunc)g_str_has_suffix, NULL))
+        trace_report(loader->trace,
+                     "%s holds logs of strace that `iotrail run` has not imported "
+                     "yet; if it has ended, give them to `iotrail import`",
+                     path);
+
     /* Live files come first: what leaves one meanwhile is then in a trace file. */
     load_files(loader, path, names, LIVE_FILE_SUFFIX, load_live_file);
     load_files(loader, path, names, TRACE_FILE_SUFFIX, load_trace_file);
