@@ -1,9 +1,11 @@
 """The MPI libraries that tests are built against."""
 
+import shutil
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pytest
-from harness import TOOLS, build, mpich, openmpi, run, trace
+from harness import IOTRAIL, ROOT, TOOLS, build, mpich, openmpi, run, trace
 
 
 @dataclass(frozen=True)
@@ -65,3 +67,13 @@ def arguments(events, *names):
 
 def fields(events, *names):
     return [tuple(event[name] for name in names) for event in events]
+
+
+def installed(library=None):
+    """A copy of the command, with a module for that MPI."""
+    Path("lib").mkdir()
+    Path("bin").mkdir()
+    if library:
+        flags = [f"-I{ROOT / 'src'}", "-shared", "-fPIC", *library.flags]
+        shutil.copy(build(ROOT / "src/mpi/transport.c", *flags), "lib/libiotrail-mpi.so")
+    return Path(shutil.copy(IOTRAIL, "bin")).resolve()

@@ -2,13 +2,12 @@
 
 import json
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
 from findings import slow_storage, with_limit
-from harness import BUILD, IOTRAIL, ROOT, build, iotrail, mpich, openmpi, run, trace
-from mpi_libraries import MPICH_4, OPEN_MPI_4, each_of
+from harness import BUILD, IOTRAIL, build, iotrail, mpich, openmpi, run, trace
+from mpi_libraries import MPICH_4, OPEN_MPI_4, each_of, installed
 
 # Between them they fill every kind of state that doctor gathers.
 FAULTS = ["small_writes", "redundant_reads", "failed_lookups", "failed_write", "pipe_leak"]
@@ -22,16 +21,6 @@ def faulty(tmp_path_factory):
     program = build("doctor/posix.c", *slow_storage())
     runs = (shlex.join(map(str, with_limit(128, program, fault, "sick"))) for fault in FAULTS * 2)
     return trace("sh", "-c", ";".join(runs), cwd=tmp_path_factory.mktemp("faulty")).path
-
-
-def installed(library=None):
-    """A copy of the command, with a module for that MPI."""
-    Path("lib").mkdir()
-    Path("bin").mkdir()
-    if library:
-        flags = [f"-I{ROOT / 'src'}", "-shared", "-fPIC", *library.flags]
-        shutil.copy(build(ROOT / "src/mpi/transport.c", *flags), "lib/libiotrail-mpi.so")
-    return Path(shutil.copy(IOTRAIL, "bin")).resolve()
 
 
 def check_same(launcher, command, *arguments):
@@ -71,12 +60,6 @@ def test_the_report_is_the_same(faulty):
 
 def test_more_ranks_than_processes():
     check_same(mpich(3), installed(MPICH_4), "summary", trace("cat", "/dev/null").path)
-
-
-def test_a_file_is_written_once(faulty):
-    arguments = ["export", faulty, "--to", "otf2", "-o", "out"]
-    run(*mpich(2), installed(MPICH_4), *arguments)
-    assert [path.name for path in Path().glob("out*")] == ["out"]
 
 
 def test_the_built_module_serves_its_own_launcher(faulty):

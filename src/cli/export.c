@@ -1,6 +1,6 @@
-#include "cli/reading.h"
+#include "cli/ranks.h"
 #include "export/exporter.h"
-#include "format/unfinished.h"
+#include "store/job.h"
 
 #define FORMATS "perfetto|ctf|otf2|parquet"
 
@@ -48,11 +48,21 @@ static bool check(void)
     return false;
 }
 
+static bool prepare(void)
+{
+    if (!check())
+        return false;
+    if (chosen()->before_mpi && job_from_environment().size > 1)
+        chosen()->before_mpi();
+    return true;
+}
+
 static int write_export(struct reading *reading)
 {
     const struct exporter *exporter = chosen();
     g_autofree char *error = NULL;
-    struct unfinished *output = unfinished_begin(given.output, exporter->writes_directory, &error);
+    struct unfinished *output =
+        ranks_begin_output(given.output, exporter->writes_directory, &error);
     if (output) {
         g_autofree char *failure = exporter->write(&(struct export_job){
             .trace = reading->traces[0],
@@ -64,6 +74,10 @@ static int write_export(struct reading *reading)
     }
     if (error)
         complain("%s", error);
+    else if (parts_ranks_left_out())
+        complain("the work was done without %d of the ranks, which cannot see %s; name an output "
+                 "on a shared file system",
+                 parts_ranks_left_out(), given.output);
     return error ? STATUS_FAILED : STATUS_DONE;
 }
 
@@ -72,7 +86,7 @@ static int export_main(const struct command *command, int argc, char **argv)
     static const struct reading_command reader = {
         .options = options,
         .trace_count = 1,
-        .check = check,
+        .check = prepare,
         .read = write_export,
     };
     return reading_main(command, &reader, argc, argv);

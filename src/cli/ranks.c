@@ -3,6 +3,7 @@
 #include "analysis/activity.h"
 #include "analysis/doctor/survey.h"
 #include "analysis/stats.h"
+#include "export/exporter.h"
 #include "model/team.h"
 #include "store/job.h"
 
@@ -11,6 +12,11 @@
 
 static const struct team_reducer *const reducers[] = {
     &activity_reducer, &stats_by_thread_reducer, &stats_by_process_reducer, &survey_reducer, NULL,
+};
+
+static const struct team_task *const tasks[] = {
+    &perfetto_maker.task, &ctf_class_maker.task, &ctf_stream_maker.task,
+    &otf2_maker.task,     &parquet_maker.task,   NULL,
 };
 
 static const struct transport *transport;
@@ -50,8 +56,8 @@ bool ranks_join(const struct reading *reading, const char *line)
     const char *why_alone = start_transport(job);
     if (!why_alone) {
         g_autofree char *directory = g_get_current_dir();
-        struct team team = {transport,          job.rank,         job.size,
-                            reading->traces[0], &reading->filter, reducers};
+        struct team team = {transport,        job.rank, job.size, reading->traces[0],
+                            &reading->filter, reducers, tasks};
         enum team_verdict verdict =
             team_form(&team, key_with(key_of_text(line), key_of_text(directory)));
         if (verdict == TEAM_COMMANDS_DIFFER)
@@ -64,6 +70,14 @@ bool ranks_join(const struct reading *reading, const char *line)
     if (why_alone && !job.rank && reading->traces[0])
         complain("only rank 0 runs the command: %s", why_alone);
     return !job.rank;
+}
+
+struct unfinished *ranks_begin_output(const char *destination, bool is_directory, char **error)
+{
+    struct unfinished *output = unfinished_begin(destination, is_directory, error);
+    if (output && transport)
+        unfinished_guard(output);
+    return output;
 }
 
 void ranks_leave(void)

@@ -1,6 +1,5 @@
 #include "report/report.h"
-#include "cli/reading.h"
-#include "format/unfinished.h"
+#include "cli/ranks.h"
 
 #include <errno.h>
 
@@ -33,7 +32,7 @@ static int write_page(struct reading *reading, const char *path)
 static int write_report(struct reading *reading)
 {
     g_autofree char *error = g_strdup(report_obstacle());
-    struct unfinished *output = error ? NULL : unfinished_begin(destination, false, &error);
+    struct unfinished *output = error ? NULL : ranks_begin_output(destination, false, &error);
     if (output) {
         int failure = write_page(reading, output->path);
         error = unfinished_end(output, failure ? g_strerror(failure) : NULL);

@@ -99,8 +99,13 @@ static void put_struct(struct output *output, const struct ctf_field *fields, co
     put_char(output, '}');
 }
 
-void put_ctf_event_class(struct output *output, uint32_t class, const char *name,
-                         const struct ctf_field *fields, size_t count)
+void put_ctf_class_id(struct output *output, uint32_t class)
+{
+    put_format(output, "event { id = %u; ", class);
+}
+
+void put_ctf_event_class(struct output *output, const char *name, const struct ctf_field *fields,
+                         size_t count)
 {
     g_autoptr(GPtrArray) whole_names = g_ptr_array_new_with_free_func(g_free);
     g_autofree const char **names = g_new(const char *, count + 1);
@@ -112,7 +117,7 @@ void put_ctf_event_class(struct output *output, uint32_t class, const char *name
         names[i] = whole_names->pdata[i];
         context += context == i && fields[i].is_context;
     }
-    put_format(output, "event { id = %u; name = ", class);
+    put_string(output, "name = ");
     put_quoted(output, name);
     if (context) {
         put_string(output, ";\n  context := ");

@@ -28,5 +28,7 @@ struct ctf_field {
 };
 
 void put_ctf_preamble(struct output *output, int64_t start_unix_ns);
-void put_ctf_event_class(struct output *output, uint32_t class, const char *name,
-                         const struct ctf_field *fields, size_t count);
+/* A class is its id, and then the rest. */
+void put_ctf_class_id(struct output *output, uint32_t class);
+void put_ctf_event_class(struct output *output, const char *name, const struct ctf_field *fields,
+                         size_t count);

@@ -1,11 +1,12 @@
 /* Parquet, which DuckDB writes from our Arrow stream. Its library is large and in no distribution,
- * so it is loaded only when it is needed. */
+ * so it is loaded only when it is needed. Each part is a file, and each thread has a database. */
+#include "export/arrow_stream.h"
 #include "export/exporter.h"
 
-#include <iotrail/arrow.h>
-
 #include <dlfcn.h>
-#include <glib.h>
+#include <math.h>
+
+enum { BATCH_ROWS = 8192, ROW_GROUP_ROWS = 32768, FEWEST_PART_CALLS = 250000 };
 
 /* Room for a duckdb_result, whose members only DuckDB reads. */
 struct result {
@@ -14,7 +15,10 @@ struct result {
 
 /* Of duckdb.h. Those that return an int return 0 for success. */
 struct duckdb {
-    int (*open)(const char *path, void **database);
+    int (*create_config)(void **config);
+    int (*set_config)(void *config, const char *name, const char *value);
+    void (*destroy_config)(void **config);
+    int (*open_ext)(const char *path, void **database, void *config, char **error);
     int (*connect)(void *database, void **connection);
     int (*arrow_scan)(void *connection, const char *view, struct ArrowArrayStream *stream);
     int (*query)(void *connection, const char *sql, struct result *result);
@@ -22,63 +26,107 @@ struct duckdb {
     void (*destroy_result)(struct result *result);
     void (*disconnect)(void **connection);
     void (*close)(void **database);
+
+    void *database, *connection;
 };
 
 #define FIND(name) (duckdb->name = dlsym(library, "duckdb_" #name))
 
-static bool load(struct duckdb *duckdb)
+static void *open_library(void)
 {
     const char *path = g_getenv("IOTRAIL_DUCKDB");
-    void *library = dlopen(path && *path ? path : "libduckdb.so", RTLD_NOW);
-    return library && FIND(open) && FIND(connect) && FIND(arrow_scan) && FIND(query) &&
+    return dlopen(path && *path ? path : "libduckdb.so", RTLD_NOW);
+}
+
+/* MPI may load the system's C++ library, and DuckDB's own is often newer. */
+static void open_early(void)
+{
+    open_library();
+}
+
+static bool load(struct duckdb *duckdb)
+{
+    void *library = open_library();
+    return library && FIND(create_config) && FIND(set_config) && FIND(destroy_config) &&
+           FIND(open_ext) && FIND(connect) && FIND(arrow_scan) && FIND(query) &&
            FIND(result_error) && FIND(destroy_result) && FIND(disconnect) && FIND(close);
 }
 
-static char *copy_to(const struct duckdb *duckdb, void *connection, const char *directory)
+static char *start(struct duckdb *duckdb)
 {
-    g_autoptr(GString) quoted = g_string_new(directory);
+    static const char *const settings[][2] = {
+        {"threads", "1"}, {"autoinstall_known_extensions", "false"}, {"temp_directory", ""}};
+    if (!load(duckdb))
+        return g_strdup_printf("Parquet needs DuckDB's library (%s); install libduckdb from "
+                               "conda-forge or duckdb.org, and set IOTRAIL_DUCKDB to its path",
+                               dlerror());
+    void *config = NULL;
+    bool has_failed = duckdb->create_config(&config);
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        has_failed = has_failed || duckdb->set_config(config, settings[i][0], settings[i][1]);
+    has_failed = has_failed || duckdb->open_ext(NULL, &duckdb->database, config, NULL) ||
+                 duckdb->connect(duckdb->database, &duckdb->connection);
+    duckdb->destroy_config(&config);
+    return has_failed ? g_strdup("DuckDB did not start") : NULL;
+}
+
+static void stop(void *kept)
+{
+    struct duckdb *duckdb = kept;
+    if (duckdb->database) {
+        duckdb->disconnect(&duckdb->connection);
+        duckdb->close(&duckdb->database);
+    }
+    g_free(duckdb);
+}
+
+static char *copy_to(const struct duckdb *duckdb, struct ArrowArrayStream *stream, const char *path)
+{
+    if (duckdb->arrow_scan(duckdb->connection, "events", stream) != 0)
+        return g_strdup("DuckDB does not take the table");
+    g_autoptr(GString) quoted = g_string_new(path);
     g_string_replace(quoted, "'", "''", 0);
-    /* Keeping the order would hold the whole table in memory; `id` restores it. */
-    g_autofree char *sql = g_strdup_printf(
-        "SET autoinstall_known_extensions = false; SET preserve_insertion_order = false;"
-        "SET enable_progress_bar = false; SET memory_limit = '700MB'; SET threads = %u;"
-        "COPY events TO '%s' (FORMAT parquet, COMPRESSION zstd, FILE_SIZE_BYTES '256MB',"
-        " FILENAME_PATTERN 'part-{i}', OVERWRITE_OR_IGNORE)",
-        MIN(g_get_num_processors(), 4), quoted->str);
+    g_autofree char *sql =
+        g_strdup_printf("SET enable_progress_bar = false;"
+                        "COPY events TO '%s' (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE %d)",
+                        quoted->str, ROW_GROUP_ROWS);
     struct result result = {0};
     char *failure = NULL;
-    if (duckdb->query(connection, sql, &result) != 0)
+    if (duckdb->query(duckdb->connection, sql, &result) != 0)
         failure = g_strdelimit(g_strconcat("DuckDB says: ", duckdb->result_error(&result), NULL),
                                "\n", ' ');
     duckdb->destroy_result(&result);
     return failure;
 }
 
-static char *write_parquet(const struct export_job *job)
+static char *make_file(struct part *part)
 {
-    struct duckdb duckdb;
-    if (!load(&duckdb))
-        return g_strdup_printf("Parquet needs DuckDB's library (%s); install libduckdb from "
-                               "conda-forge or duckdb.org, and set IOTRAIL_DUCKDB to its path",
-                               dlerror());
-    struct ArrowArrayStream stream;
-    char *failure = iotrail_arrow_stream(job->trace, job->filter, "*", false, &stream);
-    if (failure)
+    const struct plan *plan = part->plan;
+    char *failure = part->kept ? NULL : start(part->kept = g_new0(struct duckdb, 1));
+    if (!((struct duckdb *)part->kept)->connection)
         return failure;
-
-    void *database = NULL;
-    void *connection = NULL;
-    if (duckdb.open(NULL, &database) == 0 && duckdb.connect(database, &connection) == 0 &&
-        duckdb.arrow_scan(connection, "events", &stream) == 0)
-        failure = copy_to(&duckdb, connection, job->path);
-    else
-        failure = g_strdup("DuckDB did not start");
-    duckdb.disconnect(&connection);
-    duckdb.close(&database);
+    struct ArrowArrayStream stream;
+    arrow_stream_of(plan->trace, read_stretch(plan->trace, plan->filter, part->stretch),
+                    part->sites, BATCH_ROWS, &stream);
+    g_autofree char *path = g_strdup_printf("%s/part-%05zu.parquet", plan->directory, part->number);
+    failure = copy_to(part->kept, &stream, path);
     if (stream.release)
         stream.release(&stream);
     return failure;
 }
 
+const struct part_maker parquet_maker = {PART_TASK, .thread_bytes = 32 << 20, .make = make_file,
+                                         .free_kept = stop};
+
+static char *write_parquet(const struct export_job *job)
+{
+    /* A larger trace gets both more files and larger ones: 250 for a billion calls. */
+    uint64_t calls = (uint64_t)(128 * sqrt((double)iotrail_overview(job->trace)->calls));
+    g_autoptr(GArray) stretches =
+        stretches_of(job->trace, job->filter, MAX(calls, FEWEST_PART_CALLS), CUT_BETWEEN_CALLS);
+    struct plan plan = {job->trace, job->filter, .stretches = stretches, .directory = job->path};
+    return parts_make(&plan, &parquet_maker, NULL, NULL);
+}
+
 const struct exporter parquet_exporter = {
-    .name = "parquet", .writes_directory = true, .write = write_parquet};
+    .name = "parquet", .writes_directory = true, .before_mpi = open_early, .write = write_parquet};

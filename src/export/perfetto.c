@@ -1,280 +1,313 @@
-/* Perfetto's own format: a track for each thread, and a slice with arguments for each call. */
-#include "export/arguments.h"
+/* Perfetto's own format: a track for each thread, and a slice with arguments for each call. Parts
+ * send runs of packets, and rank 0 describes the tracks and writes the file. */
 #include "export/exporter.h"
-#include "export/protobuf.h"
-#include "model/sites.h"
+#include "export/perfetto_packets.h"
 #include "model/slices.h"
-#include "model/tally.h"
 
 #include <errno.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-/* Field numbers, from Perfetto's trace_packet.proto and the files that it imports. */
-enum { TRACE_PACKET = 1 };
-enum {
-    PACKET_TIME = 8,
-    PACKET_SEQUENCE = 10,
-    PACKET_EVENT = 11,
-    PACKET_INTERNED = 12,
-    PACKET_FLAGS = 13,
-    PACKET_DEFAULTS = 59,
-    PACKET_TRACK = 60,
+enum { PART_CALLS = 20000, MAX_INTERNED = 1 << 16 };
+/* A run stays in the cache while it is made. */
+enum { RUN_BYTES = 64 << 10, MESSAGE_BYTES = 440 << 10 };
+
+/* The prefix keeps these apart from arguments of the same name. */
+enum label { PATH, OBJECT, OFFSET, BYTES, ERRNO, SITE, LABEL_COUNT };
+static const char *const labels[] = {"io_path",  "io_object", "io_offset",
+                                     "io_bytes", "io_errno",  "io_site"};
+
+/* A message is a list of these, each followed by its packets. */
+struct run {
+    struct track track;
+    size_t length;
 };
-enum { STATE_CLEARED = 1, DEFAULTS_EVENT = 11 };
-enum { TRACK_ID = 1, TRACK_NAME, TRACK_PROCESS, TRACK_THREAD, TRACK_PARENT };
-enum { OWNER_PID = 1, THREAD_TID = 2, THREAD_NAME = 5, PROCESS_NAME = 6 };
-enum { EVENT_CATEGORY = 3, EVENT_ARGUMENT = 4, EVENT_TYPE = 9, EVENT_NAME = 10, EVENT_TRACK = 11 };
-enum { SLICE_BEGIN = 1, SLICE_END = 2 };
-enum { ARGUMENT_NAME = 1, ARGUMENT_NUMBER = 4, ARGUMENT_TEXT = 17 };
-enum { INTERNED_CATEGORY = 1, INTERNED_NAME = 2, INTERNED_ARGUMENT = 3, INTERNED_TEXT = 29 };
-enum { ENTRY_ID = 1, ENTRY_TEXT = 2 };
 
-enum { MAX_INTERNED = 1 << 16, PID_BITS = 22 };
+/* The ids of a function's strings. */
+struct known_function {
+    uint64_t category, name;
+    size_t argument_count;
+    struct argument {
+        uint64_t name;
+        int parameter;
+        bool is_plain; /* a number that is shown as it is */
+    } arguments[];
+};
 
-struct perfetto {
-    struct output file;
-    struct output packet, interned, scratch;
-    struct tally strings; /* to their ids */
-    struct tally tracks;  /* the processes and threads that have one */
-    uint64_t track;
+struct encoder {
+    struct part *part;
+    struct track track;
+    struct output packets, interned, scratch;
     struct argument_printer *arguments;
-    struct site_resolver *sites;
+    /* Since the state was reset: */
+    struct tally strings; /* to their ids */
+    struct tally functions;
+    uint64_t labels[LABEL_COUNT];
 };
 
-static size_t begin_packet(struct perfetto *perfetto, unsigned field)
+static void end_run(struct encoder *encoder)
 {
-    perfetto->packet.at = perfetto->packet.start;
-    proto_number(&perfetto->packet, PACKET_SEQUENCE, 1);
-    return proto_open(&perfetto->packet, field);
+    struct output *packets = &encoder->packets;
+    struct wire *wire = &encoder->part->wire;
+    struct run run = {encoder->track, (size_t)(packets->at - packets->start)};
+    if (!run.length)
+        return;
+    WIRE(wire, run);
+    wire_bytes(wire, packets->start, run.length);
+    packets->at = packets->start;
+    if (wire->message->len >= MESSAGE_BYTES)
+        part_send(encoder->part);
 }
 
-static void end_packet(struct perfetto *perfetto)
+/* Strings. A key stands for a text: its hash, or an address that lasts. */
+
+ALWAYS_INLINE uint64_t *id_at(struct encoder *encoder, unsigned kind, uint64_t key)
 {
-    struct output *packet = &perfetto->packet;
-    struct output *interned = &perfetto->interned;
-    if (interned->at != interned->start)
-        proto_bytes(packet, PACKET_INTERNED, interned->start,
-                    (size_t)(interned->at - interned->start));
-    interned->at = interned->start;
-    proto_bytes(&perfetto->file, TRACE_PACKET, packet->start, (size_t)(packet->at - packet->start));
+    return tally_at(&encoder->strings, key + ((uint64_t)kind << 56));
 }
 
-/* `key` stands for the text: its hash, or its address if that lasts. */
-static uint64_t intern(struct perfetto *perfetto, unsigned kind, uint64_t key, const char *text)
+static NEVER_INLINE uint64_t define_latest(struct encoder *encoder, unsigned kind, const char *text)
 {
-    uint64_t *id = tally_at(&perfetto->strings, key + ((uint64_t)kind << 56));
-    if (unlikely(!*id)) {
-        *id = perfetto->strings.count;
-        size_t entry = proto_open(&perfetto->interned, kind);
-        proto_number(&perfetto->interned, ENTRY_ID, *id);
-        proto_string(&perfetto->interned, ENTRY_TEXT, text);
-        proto_close(&perfetto->interned, entry);
-    }
+    size_t entry = proto_open(&encoder->interned, kind);
+    proto_number(&encoder->interned, ENTRY_ID, encoder->strings.count);
+    proto_string(&encoder->interned, ENTRY_TEXT, text);
+    proto_close(&encoder->interned, entry);
+    return encoder->strings.count;
+}
+
+ALWAYS_INLINE uint64_t intern(struct encoder *encoder, unsigned kind, uint64_t key,
+                              const char *text)
+{
+    uint64_t *id = id_at(encoder, kind, key);
+    return likely(*id) ? *id : (*id = define_latest(encoder, kind, text));
+}
+
+static uint64_t intern_text(struct encoder *encoder, unsigned kind, const char *text)
+{
+    return intern(encoder, kind, XXH3_64bits(text, strlen(text)), text);
+}
+
+static uint64_t intern_site(struct encoder *encoder, const struct iotrail_site *site)
+{
+    uint64_t *id = id_at(encoder, INTERNED_TEXT, (uintptr_t)site);
+    if (unlikely(!*id))
+        *id = define_latest(encoder, INTERNED_TEXT, site_resolve(encoder->part->sites, site)->text);
     return *id;
 }
 
-static uint64_t intern_lasting(struct perfetto *perfetto, unsigned kind, const char *text)
+static NEVER_INLINE const struct known_function *learn(struct encoder *encoder,
+                                                       const struct iotrail_function *function)
 {
-    return intern(perfetto, kind, (uintptr_t)text, text);
-}
-
-static uint64_t intern_text(struct perfetto *perfetto, const char *text, size_t length)
-{
-    return intern(perfetto, INTERNED_TEXT, XXH3_64bits(text, length), text);
+    struct known_function *known =
+        g_malloc0(sizeof *known + function->parameter_count * sizeof(struct argument));
+    known->category = intern_text(encoder, INTERNED_CATEGORY, function->layer_name);
+    known->name = intern_text(encoder, INTERNED_NAME, function->name);
+    for (size_t i = 0; i < function->parameter_count; i++) {
+        const struct iotrail_parameter *parameter = &function->parameters[i];
+        if (*parameter->name)
+            known->arguments[known->argument_count++] =
+                (struct argument){intern_text(encoder, INTERNED_ARGUMENT, parameter->name), (int)i,
+                                  strcmp(parameter->type, "int") == 0};
+    }
+    return tally_adopt(&encoder->functions, function->index, known);
 }
 
 /* Forgets the interned strings, and makes the current track the default. */
-static void reset_state(struct perfetto *perfetto)
+static void reset_state(struct encoder *encoder)
 {
-    struct output *packet = &perfetto->packet;
-    tally_clear(&perfetto->strings, NULL);
-    size_t defaults = begin_packet(perfetto, PACKET_DEFAULTS);
-    size_t event = proto_open(packet, DEFAULTS_EVENT);
-    proto_number(packet, EVENT_TRACK, perfetto->track);
-    proto_close(packet, event);
-    proto_close(packet, defaults);
-    proto_number(packet, PACKET_FLAGS, STATE_CLEARED);
-    end_packet(perfetto);
+    struct output *output = &encoder->packets;
+    tally_clear(&encoder->strings, NULL);
+    tally_clear(&encoder->functions, NULL);
+    memset(encoder->labels, 0, sizeof encoder->labels);
+    size_t packet = begin_packet(output);
+    size_t defaults = proto_open(output, PACKET_DEFAULTS);
+    size_t event = proto_open(output, DEFAULTS_EVENT);
+    proto_number(output, EVENT_TRACK, track_id(&encoder->track));
+    proto_close(output, event);
+    proto_close(output, defaults);
+    proto_number(output, PACKET_FLAGS, STATE_CLEARED);
+    proto_close(output, packet);
 }
 
-/* Perfetto knows one host, so the ids of the others are moved out of its range. */
-static uint64_t unique_id(const struct iotrail_process *process, int id)
-{
-    return ((uint64_t)process->host_index << PID_BITS ^ (uint32_t)id) & INT32_MAX;
-}
-
-static uint64_t describe_process(struct perfetto *perfetto, const struct iotrail_process *process)
-{
-    uint64_t id = key_with(0, process->index);
-    if (tally_find(&perfetto->tracks, id))
-        return id;
-    tally_add(&perfetto->tracks, id);
-    const char *program = iotrail_process_fact(process, "exe");
-    g_autofree char *base = g_path_get_basename(program ? program : "process");
-    g_autofree char *name = process->rank < 0 ? g_strdup_printf("%s on %s", base, process->host)
-                                              : g_strdup_printf("rank %d: %s on %s", process->rank,
-                                                                base, process->host);
-
-    struct output *packet = &perfetto->packet;
-    size_t track = begin_packet(perfetto, PACKET_TRACK);
-    proto_number(packet, TRACK_ID, id);
-    size_t owner = proto_open(packet, TRACK_PROCESS);
-    proto_number(packet, OWNER_PID, unique_id(process, process->pid));
-    proto_string(packet, PROCESS_NAME, name);
-    proto_close(packet, owner);
-    proto_close(packet, track);
-    end_packet(perfetto);
-    return id;
-}
+/* Slices */
 
 static void begin_thread(void *context, const struct iotrail_event *event)
 {
-    struct perfetto *perfetto = context;
-    struct output *packet = &perfetto->packet;
-    const struct iotrail_process *process = event->process;
-    uint64_t parent = describe_process(perfetto, process);
-    uint64_t thread = key_with(parent, (uint64_t)event->tid);
-    g_autofree char *name = g_strdup_printf("thread %d", event->tid);
-
-    size_t track = begin_packet(perfetto, PACKET_TRACK);
-    proto_number(packet, TRACK_ID, perfetto->track = key_with(thread, event->id));
-    /* A thread's second stream overlaps its first, and so needs a track beside it. */
-    if (tally_find(&perfetto->tracks, thread)) {
-        proto_number(packet, TRACK_PARENT, parent);
-        proto_string(packet, TRACK_NAME, name);
-    } else {
-        tally_add(&perfetto->tracks, thread);
-        size_t owner = proto_open(packet, TRACK_THREAD);
-        proto_number(packet, OWNER_PID, unique_id(process, process->pid));
-        proto_number(packet, THREAD_TID, unique_id(process, event->tid));
-        proto_string(packet, THREAD_NAME, event->tid == process->pid ? "main" : name);
-        proto_close(packet, owner);
-    }
-    proto_close(packet, track);
-    end_packet(perfetto);
-    reset_state(perfetto);
+    struct encoder *encoder = context;
+    end_run(encoder);
+    encoder->track = (struct track){event->process->index, event->stream, event->tid};
+    reset_state(encoder);
 }
 
-static void annotate(struct perfetto *perfetto, const char *name, unsigned field, uint64_t value)
+ALWAYS_INLINE void annotate(struct encoder *encoder, uint64_t name, unsigned field, uint64_t value)
 {
-    size_t argument = proto_open(&perfetto->packet, EVENT_ARGUMENT);
-    proto_number(&perfetto->packet, ARGUMENT_NAME,
-                 intern_lasting(perfetto, INTERNED_ARGUMENT, name));
-    proto_number(&perfetto->packet, field, value);
-    proto_close(&perfetto->packet, argument);
+    proto_pair(&encoder->packets, EVENT_ARGUMENT, ARGUMENT_NAME, name, field, value);
 }
 
-static void annotate_number(struct perfetto *perfetto, const char *name, int64_t number)
+ALWAYS_INLINE void annotate_own(struct encoder *encoder, enum label label, unsigned field,
+                                uint64_t value)
+{
+    if (unlikely(!encoder->labels[label]))
+        encoder->labels[label] = intern_text(encoder, INTERNED_ARGUMENT, labels[label]);
+    annotate(encoder, encoder->labels[label], field, value);
+}
+
+ALWAYS_INLINE void annotate_number(struct encoder *encoder, enum label label, int64_t number)
 {
     if (number != IOTRAIL_NONE)
-        annotate(perfetto, name, ARGUMENT_NUMBER, (uint64_t)number);
+        annotate_own(encoder, label, ARGUMENT_NUMBER, (uint64_t)number);
 }
 
-static void annotate_name(struct perfetto *perfetto, const char *label,
-                          const struct iotrail_name *name)
+ALWAYS_INLINE void annotate_name(struct encoder *encoder, enum label label,
+                                 const struct iotrail_name *name)
 {
     if (name)
-        annotate(perfetto, label, ARGUMENT_TEXT,
-                 intern(perfetto, INTERNED_TEXT, name->hash, name->text));
+        annotate_own(encoder, label, ARGUMENT_TEXT,
+                     intern(encoder, INTERNED_TEXT, name->hash, name->text));
 }
 
-static void annotate_argument(struct perfetto *perfetto, const struct iotrail_event *event,
-                              int index)
+static void annotate_argument(struct encoder *encoder, const struct iotrail_event *event,
+                              const struct argument *argument)
 {
-    const struct iotrail_parameter *parameter = &event->function->parameters[index];
-    struct iotrail_value value = iotrail_event_value(event, index);
-    if (value.kind == IOTRAIL_NUMBER && strcmp(parameter->type, "int") == 0) {
-        annotate_number(perfetto, parameter->name, value.number);
-    } else if (value.kind == IOTRAIL_TEXT) {
-        annotate(perfetto, parameter->name, ARGUMENT_TEXT,
-                 intern_text(perfetto, value.text, value.length));
+    struct iotrail_value value = iotrail_event_value(event, argument->parameter);
+    if (value.kind == IOTRAIL_NUMBER && argument->is_plain) {
+        annotate(encoder, argument->name, ARGUMENT_NUMBER, (uint64_t)value.number);
     } else if (value.kind != IOTRAIL_NULL) {
-        struct output *text = &perfetto->scratch;
-        text->at = text->start;
-        put_argument(text, perfetto->arguments, event, index);
-        put_char(text, '\0');
-        annotate(perfetto, parameter->name, ARGUMENT_TEXT,
-                 intern_text(perfetto, text->start, (size_t)(text->at - text->start) - 1));
+        const char *text =
+            value.kind == IOTRAIL_TEXT
+                ? value.text
+                : argument_text(&encoder->scratch, encoder->arguments, event, argument->parameter);
+        annotate(encoder, argument->name, ARGUMENT_TEXT, intern_text(encoder, INTERNED_TEXT, text));
     }
 }
 
 static bool begin_slice(void *context, const struct iotrail_event *event, struct slice *slice)
 {
-    struct perfetto *perfetto = context;
-    struct output *packet = &perfetto->packet;
-    const struct iotrail_function *function = event->function;
-    if (perfetto->strings.count > MAX_INTERNED)
-        reset_state(perfetto);
+    struct encoder *encoder = context;
+    struct output *output = &encoder->packets, *interned = &encoder->interned;
+    if (unlikely(output->at - output->start >= RUN_BYTES))
+        end_run(encoder);
+    if (unlikely(encoder->strings.count > MAX_INTERNED))
+        reset_state(encoder);
+    const struct known_function *known = tally_find(&encoder->functions, event->function->index);
+    if (unlikely(!known))
+        known = learn(encoder, event->function);
 
-    size_t opened = begin_packet(perfetto, PACKET_EVENT);
-    proto_number(packet, EVENT_TYPE, SLICE_BEGIN);
-    proto_number(packet, EVENT_CATEGORY,
-                 intern_lasting(perfetto, INTERNED_CATEGORY, function->layer_name));
-    proto_number(packet, EVENT_NAME,
-                 function->layer == IOTRAIL_LAYER_USER && event->object
-                     ? intern(perfetto, INTERNED_NAME, event->object->hash, event->object->text)
-                     : intern_lasting(perfetto, INTERNED_NAME, function->name));
-    for (size_t i = 0; i < function->parameter_count; i++)
-        if (*function->parameters[i].name)
-            annotate_argument(perfetto, event, (int)i);
-    /* The prefix keeps these apart from arguments of the same name. */
-    annotate_name(perfetto, "io_path", event->path);
-    annotate_name(perfetto, "io_object", event->object);
-    annotate_number(perfetto, "io_offset", event->offset);
-    annotate_number(perfetto, "io_bytes", event->bytes);
+    size_t packet = begin_packet(output);
+    size_t opened = proto_open(output, PACKET_EVENT);
+    proto_number(output, EVENT_TYPE, SLICE_BEGIN);
+    proto_number(output, EVENT_CATEGORY, known->category);
+    proto_number(output, EVENT_NAME,
+                 event->function->layer == IOTRAIL_LAYER_USER && event->object
+                     ? intern(encoder, INTERNED_NAME, event->object->hash, event->object->text)
+                     : known->name);
+    for (size_t i = 0; i < known->argument_count; i++)
+        annotate_argument(encoder, event, &known->arguments[i]);
+    annotate_name(encoder, PATH, event->path);
+    annotate_name(encoder, OBJECT, event->object);
+    annotate_number(encoder, OFFSET, event->offset);
+    annotate_number(encoder, BYTES, event->bytes);
     if (event->outcome == IOTRAIL_FAILED)
-        annotate_number(perfetto, "io_errno", event->error);
+        annotate_number(encoder, ERRNO, event->error);
     if (event->site)
-        annotate(perfetto, "io_site", ARGUMENT_TEXT,
-                 intern_lasting(perfetto, INTERNED_TEXT,
-                                site_resolve(perfetto->sites, event->site)->text));
-    proto_close(packet, opened);
-    proto_number(packet, PACKET_TIME, (uint64_t)slice->begin_ns);
-    end_packet(perfetto);
-    return !perfetto->file.error;
+        annotate_own(encoder, SITE, ARGUMENT_TEXT, intern_site(encoder, event->site));
+    proto_close(output, opened);
+    proto_number(output, PACKET_TIME, (uint64_t)slice->begin_ns);
+    if (interned->at != interned->start)
+        proto_bytes(output, PACKET_INTERNED, interned->start,
+                    (size_t)(interned->at - interned->start));
+    interned->at = interned->start;
+    proto_close(output, packet);
+    return true;
 }
 
 /* Perfetto shows a slice without an end as one that did not end. */
 static void end_slice(void *context, const struct slice *slice)
 {
-    struct perfetto *perfetto = context;
+    struct output *output = &((struct encoder *)context)->packets;
     if (!slice->has_ended)
         return;
-    size_t opened = begin_packet(perfetto, PACKET_EVENT);
-    proto_number(&perfetto->packet, EVENT_TYPE, SLICE_END);
-    proto_close(&perfetto->packet, opened);
-    proto_number(&perfetto->packet, PACKET_TIME, (uint64_t)slice->end_ns);
-    end_packet(perfetto);
+    size_t packet = begin_packet(output);
+    size_t opened = proto_open(output, PACKET_EVENT);
+    proto_number(output, EVENT_TYPE, SLICE_END);
+    proto_close(output, opened);
+    proto_number(output, PACKET_TIME, (uint64_t)slice->end_ns);
+    proto_close(output, packet);
+}
+
+static char *make_packets(struct part *part)
+{
+    static const struct slice_visitor visitor = {begin_thread, begin_slice, end_slice};
+    struct encoder encoder = {
+        .part = part,
+        .arguments = argument_printer_new(NOTATION_TEXT),
+        .strings.value_size = sizeof(uint64_t),
+    };
+    visit_slices(part, &visitor, &encoder);
+    end_run(&encoder);
+    output_close(&encoder.packets);
+    output_close(&encoder.interned);
+    output_close(&encoder.scratch);
+    tally_clear(&encoder.strings, NULL);
+    tally_clear(&encoder.functions, NULL);
+    argument_printer_free(encoder.arguments);
+    return NULL;
+}
+
+const struct part_maker perfetto_maker = {PART_TASK, .thread_bytes = 12 << 20,
+                                          .make = make_packets};
+
+/* The file */
+
+struct trace_file {
+    FILE *file;
+    struct track_list tracks;
+    struct output own; /* rank 0's packets */
+};
+
+static bool write_own(struct trace_file *file)
+{
+    size_t length = (size_t)(file->own.at - file->own.start);
+    file->own.at = file->own.start;
+    return fwrite(file->own.start, 1, length, file->file) == length;
+}
+
+static char *take_runs(void *context, struct wire *wire)
+{
+    struct trace_file *file = context;
+    const struct iotrail_overview *overview = iotrail_overview(wire->trace);
+    for (struct run run; wire_has_more(wire); wire->received += run.length) {
+        WIRE(wire, run);
+        put_track(&file->own, &file->tracks, overview->processes[run.track.process], &run.track);
+        if (!write_own(file) ||
+            fwrite(wire->message->str + wire->received, run.length, 1, file->file) != 1)
+            return failure_of(errno);
+    }
+    return NULL;
 }
 
 static char *write_perfetto(const struct export_job *job)
 {
-    static const struct slice_visitor visitor = {begin_thread, begin_slice, end_slice};
-    FILE *file = fopen(job->path, "wb");
-    if (!file)
-        return g_strdup(g_strerror(errno));
-    struct perfetto perfetto = {
-        .file = output_to(file),
-        .strings = {.value_size = sizeof(uint64_t)},
-        .arguments = argument_printer_new(NOTATION_TEXT),
-        .sites = site_resolver_new(),
-    };
-    reset_state(&perfetto);
-    visit_slices(job->trace, job->filter, &visitor, &perfetto);
+    struct trace_file file = {.file = fopen(job->path, "wbe")};
+    if (!file.file)
+        return failure_of(errno);
+    /* Even a trace without calls needs a packet. */
+    size_t packet = begin_packet(&file.own);
+    proto_number(&file.own, PACKET_FLAGS, STATE_CLEARED);
+    proto_close(&file.own, packet);
 
-    int error = output_close(&perfetto.file);
-    if (fclose(file) != 0 && !error)
-        error = errno;
-    output_close(&perfetto.packet);
-    output_close(&perfetto.interned);
-    output_close(&perfetto.scratch);
-    tally_clear(&perfetto.strings, NULL);
-    tally_clear(&perfetto.tracks, NULL);
-    argument_printer_free(perfetto.arguments);
-    site_resolver_free(perfetto.sites);
-    return error ? g_strdup(g_strerror(error)) : NULL;
+    g_autoptr(GArray) stretches =
+        stretches_of(job->trace, job->filter, PART_CALLS, CUT_BETWEEN_CALLS);
+    char *failure = parts_make(&(struct plan){job->trace, job->filter, .stretches = stretches},
+                               &perfetto_maker, take_runs, &file);
+    if (!write_own(&file) && !failure)
+        failure = failure_of(errno);
+    if (fclose(file.file) != 0 && !failure)
+        failure = failure_of(errno);
+    output_close(&file.own);
+    tally_clear(&file.tracks.seen, NULL);
+    return failure;
 }
 
 const struct exporter perfetto_exporter = {.name = "perfetto", .write = write_perfetto};

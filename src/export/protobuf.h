@@ -24,6 +24,18 @@ ALWAYS_INLINE void proto_bytes(struct output *output, unsigned field, const char
     put_bytes(output, bytes, length);
 }
 
+/* A message of two numbers, which is always short. */
+ALWAYS_INLINE void proto_pair(struct output *output, unsigned field, unsigned first_field,
+                              uint64_t first, unsigned second_field, uint64_t second)
+{
+    uint8_t *out = (uint8_t *)output_reserve(output, 6 * VARINT_MAX);
+    uint8_t *length = put_varint(out, field << 3 | WIRE_LENGTH);
+    out = put_varint(put_varint(length + 1, first_field << 3 | WIRE_VARINT), first);
+    out = put_varint(put_varint(out, second_field << 3 | WIRE_VARINT), second);
+    *length = (uint8_t)(out - length - 1);
+    output->at = (char *)out;
+}
+
 static inline void proto_string(struct output *output, unsigned field, const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);

@@ -6,7 +6,10 @@
 #include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+#define ASIDE "-removed"
 
 static GMutex lock;
 static GSList *outputs;
@@ -68,7 +71,7 @@ struct unfinished *unfinished_begin(const char *destination, bool is_directory, 
         return NULL;
     }
     struct unfinished *output = g_new(struct unfinished, 1);
-    *output = (struct unfinished){path, g_strdup(destination), is_direct};
+    *output = (struct unfinished){path, g_strdup(destination), .is_direct = is_direct};
     outputs = g_slist_prepend(outputs, output);
     return output;
 }
@@ -82,11 +85,33 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 
 static void remove_output(const struct unfinished *output)
 {
-    /* Another thread may still be adding files. */
     enum { TRIES = 10, DESCRIPTORS = 4 };
-    for (int i = 0; !output->is_direct && i < TRIES; i++)
-        if (nftw(output->path, remove_entry, DESCRIPTORS, FTW_DEPTH | FTW_PHYS) != 0)
+    if (output->is_direct)
+        return;
+    /* Other threads and ranks may still be adding files. They cannot under another name. */
+    g_autofree char *aside = g_strconcat(output->path, ASIDE, NULL);
+    const char *path = rename(output->path, aside) == 0 ? aside : output->path;
+    for (int i = 0; i < TRIES; i++)
+        if (nftw(path, remove_entry, DESCRIPTORS, FTW_DEPTH | FTW_PHYS) != 0)
             break;
+}
+
+static void leave_session(void *unused)
+{
+    (void)unused;
+    setsid();
+}
+
+void unfinished_guard(struct unfinished *output)
+{
+    /* Its input ends when this process does. By then a whole output has another name. */
+    static const char script[] =
+        "read -r line; [ ! -e \"$0\" ] || mv \"$0\" \"$0" ASIDE "\"; rm -rf \"$0" ASIDE "\"";
+    const char *words[] = {"/bin/sh", "-c", script, output->path, NULL};
+    if (!output->is_direct)
+        g_spawn_async_with_pipes(NULL, (char **)words, NULL,
+                                 G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES, leave_session,
+                                 NULL, &output->guard, &output->to_guard, NULL, NULL, NULL);
 }
 
 char *unfinished_end(struct unfinished *output, const char *failure)
@@ -100,6 +125,10 @@ char *unfinished_end(struct unfinished *output, const char *failure)
         remove_output(output);
     outputs = g_slist_remove(outputs, output);
     g_mutex_unlock(&lock);
+    if (output->guard) {
+        close(output->to_guard);
+        waitpid(output->guard, NULL, 0);
+    }
     g_free(output->path);
     g_free(output->destination);
     g_free(output);

@@ -4,14 +4,19 @@
 #include <stdbool.h>
 
 struct unfinished {
-    char *path;        /* write here; it exists, and is empty */
-    char *destination; /* as the user gave it */
-    bool is_direct;    /* the destination is a device or a pipe, and `path` is that */
+    char *path;          /* write here; it exists, and is empty */
+    char *destination;   /* as the user gave it */
+    bool is_direct;      /* the destination is a device or a pipe, and `path` is that */
+    int guard, to_guard; /* its pid or 0, and a pipe */
 };
 
 /* A file will replace one that is there, but a directory never one that holds anything. On failure
  * `*error` is a line, for g_free. */
 struct unfinished *unfinished_begin(const char *destination, bool is_directory, char **error);
+
+/* Starts a process that removes the output if this one is killed outright, which is what a launcher
+ * does to the other ranks when one fails. */
+void unfinished_guard(struct unfinished *output);
 
 /* Gives the output its name or, if there is a `failure`, removes it. Frees it, and returns NULL or
  * a line for g_free. */

@@ -58,11 +58,11 @@ static bool begin(struct walk *walk, const struct iotrail_event *event)
     return walk->visitor->begin(walk->context, event, &open->slice);
 }
 
-void visit_slices(struct iotrail_trace *trace, const struct iotrail_filter *filter,
-                  const struct slice_visitor *visitor, void *context)
+void visit_slices(const struct part *part, const struct slice_visitor *visitor, void *context)
 {
     struct walk walk = {.visitor = visitor, .context = context};
-    struct iotrail_cursor *cursor = iotrail_read_streams(trace, filter);
+    struct iotrail_cursor *cursor =
+        read_stretch(part->plan->trace, part->plan->filter, part->stretch);
     uint64_t stream = 0;
     int tid = 0;
     for (const struct iotrail_event *event; (event = iotrail_next(cursor));) {
@@ -74,10 +74,11 @@ void visit_slices(struct iotrail_trace *trace, const struct iotrail_filter *filt
             walk.time = 0;
             visitor->thread(context, event);
         }
-        if (!begin(&walk, event))
+        if (!begin(&walk, event) || *part->is_stopped)
             break;
     }
     while (walk.count)
-        end_innermost(&walk, INT64_MAX);
+        end_innermost(&walk,
+                      stream == part->stretch->cut_stream ? part->stretch->next_ns : INT64_MAX);
     iotrail_cursor_close(cursor);
 }

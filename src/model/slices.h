@@ -2,7 +2,7 @@
  * another, which is what timeline formats want. */
 #pragma once
 
-#include <iotrail/reader.h>
+#include "model/parts.h"
 
 struct slice {
     int64_t begin_ns, end_ns;
@@ -18,5 +18,5 @@ struct slice_visitor {
     void (*end)(void *context, const struct slice *slice);
 };
 
-void visit_slices(struct iotrail_trace *trace, const struct iotrail_filter *filter,
-                  const struct slice_visitor *visitor, void *context);
+/* Those of the part's stretch. */
+void visit_slices(const struct part *part, const struct slice_visitor *visitor, void *context);

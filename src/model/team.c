@@ -3,30 +3,32 @@
 #include "reader/share.h"
 #include "reader/trace.h"
 
-enum { NO_MORE_ORDERS = -1 };
-
 /* Zeroed unless the ranks agree. */
 static struct team team;
 
-static struct wire new_message(void)
+void team_send_bytes(int rank, const void *bytes, size_t length)
 {
-    return (struct wire){.trace = team.trace, .message = g_string_new(NULL)};
+    team.transport->send(rank, bytes, length);
 }
 
-static void send_message(int rank, const struct wire *wire)
+void team_receive_bytes(int rank, void *bytes, size_t length)
 {
-    team.transport->send(rank, &wire->message->len, sizeof wire->message->len);
-    team.transport->send(rank, wire->message->str, wire->message->len);
+    team.transport->receive(rank, bytes, length);
 }
 
-static struct wire receive_message(int rank)
+void team_send(int rank, const struct wire *wire)
 {
-    struct wire wire = new_message();
+    team_send_bytes(rank, &wire->message->len, sizeof wire->message->len);
+    team_send_bytes(rank, wire->message->str, wire->message->len);
+}
+
+void team_receive(int rank, struct wire *wire)
+{
     gsize length;
-    team.transport->receive(rank, &length, sizeof length);
-    team.transport->receive(rank, g_string_set_size(wire.message, length)->str, length);
-    wire.is_receiving = true;
-    return wire;
+    team_receive_bytes(rank, &length, sizeof length);
+    team_receive_bytes(rank, g_string_set_size(wire->message, length)->str, length);
+    wire->is_receiving = true;
+    wire->received = 0;
 }
 
 /* 0 for a trace that is still changing. */
@@ -71,58 +73,122 @@ enum team_verdict team_form(const struct team *proposed, uint64_t command)
     return verdict;
 }
 
-/* An order is a reducer's place in the list, and its setup. The answer is a message for each
- * worker, an empty one, and one with the problems that were met. */
+/* An order is a heading and a message. Whatever else a rank answers, its last message has the
+ * problems that it met. */
 
-static void give_order(int place, void *setup, size_t setup_bytes)
+struct heading {
+    enum { NO_MORE_ORDERS, REDUCTION, TASK } kind;
+    int place; /* in that list */
+};
+
+static void give_order(struct heading heading, const struct wire *order)
 {
-    struct wire order = new_message();
-    WIRE(&order, place);
-    wire_bytes(&order, setup, setup_bytes);
-    for (int rank = 1; rank < team.size; rank++)
-        send_message(rank, &order);
-    g_string_free(order.message, true);
+    for (int rank = 1; rank < team.size; rank++) {
+        team_send_bytes(rank, &heading, sizeof heading);
+        if (order)
+            team_send(rank, order);
+    }
 }
+
+static int order_from(const void *const *list, struct heading heading, const void *chosen,
+                      const struct iotrail_filter *filter, const struct wire *order)
+{
+    if (order->trace != team.trace || filter != team.filter)
+        return 1;
+    while (list[heading.place] && list[heading.place] != chosen)
+        heading.place++;
+    if (!list[heading.place])
+        return 1;
+    give_order(heading, order);
+    return team.size;
+}
+
+int team_order(const struct iotrail_filter *filter, const struct team_task *task,
+               const struct wire *order)
+{
+    return order_from((const void *const *)team.tasks, (struct heading){TASK, 0}, task, filter,
+                      order);
+}
+
+static void send_problems(void)
+{
+    struct wire wire = wire_new(team.trace);
+    char *problem;
+    for (size_t i = 0; (problem = (char *)iotrail_problem(team.trace, i)); i++)
+        wire_text(&wire, &problem);
+    team_send(0, &wire);
+    g_string_free(wire.message, true);
+}
+
+void team_conclude(int size)
+{
+    struct wire wire = wire_new(team.trace);
+    for (int rank = 1; rank < size; rank++) {
+        for (team_receive(rank, &wire); wire_has_more(&wire);) {
+            g_autofree char *problem = NULL;
+            wire_text(&wire, &problem);
+            trace_report(team.trace, "%s", problem);
+        }
+    }
+    g_string_free(wire.message, true);
+}
+
+/* A reduction's order is its setup. The answer is a message for each worker, and an empty one. */
 
 static const struct team_reducer *ordered;
 
 static void send_state(void *setup, void *state)
 {
     (void)setup;
-    struct wire wire = new_message();
+    struct wire wire = wire_new(team.trace);
     ordered->carry(&wire, state);
     ordered->destroy(state);
-    send_message(0, &wire);
+    team_send(0, &wire);
     g_string_free(wire.message, true);
 }
 
-static void obey(struct wire *order)
+static void serve_reduction(const struct team_reducer *chosen, struct wire *order)
 {
-    g_autofree void *setup = g_malloc(ordered->setup_bytes);
-    wire_bytes(order, setup, ordered->setup_bytes);
+    ordered = chosen;
     struct iotrail_reducer reducer = ordered->reducer;
     reducer.merge = send_state;
-    reduce_share(team.trace, team.filter, &reducer, setup, (struct share){team.rank, team.size});
+    reduce_share(team.trace, team.filter, &reducer, order->message->str,
+                 (struct share){team.rank, team.size});
+    g_string_truncate(order->message, 0);
+    team_send(0, order);
+}
 
-    struct wire wire = new_message();
-    send_message(0, &wire);
-    char *problem;
-    for (size_t i = 0; (problem = (char *)iotrail_problem(team.trace, i)); i++)
-        wire_text(&wire, &problem);
-    send_message(0, &wire);
+void team_reduce(struct iotrail_trace *trace, const struct iotrail_filter *filter,
+                 const struct team_reducer *reducer, void *context)
+{
+    struct wire wire = wire_new(trace);
+    wire_bytes(&wire, context, reducer->setup_bytes);
+    int size = order_from((const void *const *)team.reducers, (struct heading){REDUCTION, 0},
+                          reducer, filter, &wire);
+    reduce_share(trace, filter, &reducer->reducer, context, (struct share){0, size});
+    for (int rank = 1; rank < size; rank++) {
+        for (team_receive(rank, &wire); wire_has_more(&wire); team_receive(rank, &wire)) {
+            void *state = reducer->reducer.create(context);
+            reducer->carry(&wire, state);
+            reducer->reducer.merge(context, state);
+        }
+    }
     g_string_free(wire.message, true);
+    team_conclude(size);
 }
 
 void team_serve(void)
 {
-    for (int place = 0; place != NO_MORE_ORDERS;) {
-        struct wire order = receive_message(0);
-        WIRE(&order, place);
-        if (place != NO_MORE_ORDERS) {
-            ordered = team.reducers[place];
-            obey(&order);
-        }
+    struct heading heading;
+    while (team_receive_bytes(0, &heading, sizeof heading), heading.kind != NO_MORE_ORDERS) {
+        struct wire order = wire_new(team.trace);
+        team_receive(0, &order);
+        if (heading.kind == REDUCTION)
+            serve_reduction(team.reducers[heading.place], &order);
+        else
+            team.tasks[heading.place]->serve(team.tasks[heading.place], &team, &order);
         g_string_free(order.message, true);
+        send_problems();
     }
 }
 
@@ -133,42 +199,7 @@ bool team_is_serving(void)
 
 void team_dismiss(void)
 {
-    if (team.size && !team.rank)
-        give_order(NO_MORE_ORDERS, NULL, 0);
+    if (!team.rank)
+        give_order((struct heading){NO_MORE_ORDERS, 0}, NULL);
     team = (struct team){0};
-}
-
-static void merge_answer(int rank, const struct team_reducer *reducer, void *context)
-{
-    struct wire wire;
-    while ((wire = receive_message(rank)).message->len) {
-        void *state = reducer->reducer.create(context);
-        reducer->carry(&wire, state);
-        g_string_free(wire.message, true);
-        reducer->reducer.merge(context, state);
-    }
-    g_string_free(wire.message, true);
-
-    for (wire = receive_message(rank); wire_has_more(&wire);) {
-        g_autofree char *problem = NULL;
-        wire_text(&wire, &problem);
-        trace_report(team.trace, "%s", problem);
-    }
-    g_string_free(wire.message, true);
-}
-
-void team_reduce(struct iotrail_trace *trace, const struct iotrail_filter *filter,
-                 const struct team_reducer *reducer, void *context)
-{
-    int place = 0;
-    while (team.size && team.reducers[place] && team.reducers[place] != reducer)
-        place++;
-    if (trace != team.trace || filter != team.filter || !team.reducers[place]) {
-        iotrail_reduce(trace, filter, &reducer->reducer, context);
-        return;
-    }
-    give_order(place, context, reducer->setup_bytes);
-    reduce_share(trace, filter, &reducer->reducer, context, (struct share){0, team.size});
-    for (int rank = 1; rank < team.size; rank++)
-        merge_answer(rank, reducer, context);
 }

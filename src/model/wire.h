@@ -16,6 +16,12 @@ struct wire {
     size_t received;
 };
 
+/* Free its message with g_string_free. */
+static inline struct wire wire_new(struct iotrail_trace *trace)
+{
+    return (struct wire){.trace = trace, .message = g_string_new(NULL)};
+}
+
 static inline bool wire_has_more(const struct wire *wire)
 {
     return wire->received < wire->message->len;

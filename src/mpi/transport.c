@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { LARGEST_MESSAGE = 1 << 30, PAUSE_US = 500 };
+enum { LARGEST_MESSAGE = 1 << 30, FIRST_PAUSE_US = 16, LONGEST_PAUSE_US = 512 };
 
 static void stop(void)
 {
@@ -45,8 +45,10 @@ static void receive_bytes(int rank, void *bytes, size_t length)
     for (size_t at = 0; at < length; at += LARGEST_MESSAGE) {
         /* A blocking call would spin on a core that a rank with work could use. */
         int has_come;
-        while (MPI_Iprobe(rank, 0, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE), !has_come)
-            usleep(PAUSE_US);
+        for (unsigned pause = FIRST_PAUSE_US;
+             MPI_Iprobe(rank, 0, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE), !has_come;
+             pause += pause < LONGEST_PAUSE_US ? pause : 0)
+            usleep(pause);
         MPI_Recv((char *)bytes + at, piece(length - at), MPI_BYTE, rank, 0, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
     }

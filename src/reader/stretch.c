@@ -24,7 +24,7 @@ GArray *stretches_of(struct iotrail_trace *trace, const struct iotrail_filter *f
                      uint64_t calls, enum cut cut)
 {
     GArray *stretches = g_array_new(false, false, sizeof(struct stretch));
-    struct stretch stretch = {.next_ns = INT64_MAX};
+    struct stretch stretch = {0};
     uint64_t taken = 0;
     for (guint i = 0; i < trace->streams->len; i++) {
         const struct stream *stream = trace->streams->pdata[i];
@@ -33,10 +33,10 @@ GArray *stretches_of(struct iotrail_trace *trace, const struct iotrail_filter *f
         for (guint j = 0; j < stream->chunks->len; j++) {
             const struct chunk *chunk = &g_array_index(stream->chunks, struct chunk, j);
             if (taken >= calls && may_cut_before(stream, j, cut)) {
-                if (j)
-                    stretch.next_ns = stream_time(stream, chunk, chunk->span.first_tick);
+                stretch.cut_stream = j ? stream->first_id : 0;
+                stretch.next_ns = stream_time(stream, chunk, chunk->span.first_tick);
                 g_array_append_val(stretches, stretch);
-                stretch = (struct stretch){i, j, .next_ns = INT64_MAX};
+                stretch = (struct stretch){.first_stream = i, .first_chunk = j};
                 taken = 0;
             }
             taken += calls_to_decode(stream, chunk, filter);

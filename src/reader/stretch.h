@@ -10,7 +10,8 @@
 struct stretch {
     guint first_stream, first_chunk;
     guint last_stream, end_chunk;
-    int64_t next_ns; /* when the last stream goes on after it, or INT64_MAX */
+    uint64_t cut_stream; /* as events have it: the last stream if it goes on, or else 0 */
+    int64_t next_ns;     /* when it goes on */
 };
 
 enum cut {

@@ -1,0 +1,247 @@
+/* Numbers what the locations refer to as they come in, and writes the global definitions, and for
+ * each location the tables from its numbers to those. */
+#ifdef HAVE_OTF2
+
+#include "export/otf2_archive.h"
+
+enum { ROOT_NODE = 0 };
+
+struct otf2_definitions {
+    OTF2_Archive *archive;
+    OTF2_GlobalDefWriter *writer;
+    size_t chunk_bytes;
+    const char *directory;
+    OTF2_StringRef string_count;
+    OTF2_LocationGroupRef group_count;
+    OTF2_IoHandleRef handle_count;
+    const struct iotrail_process *process; /* the latest; its locations follow one another */
+    struct tally hosts, regions, files;
+    struct tally handles; /* of that process */
+};
+
+struct defined {
+    uint32_t number;
+    OTF2_StringRef name;
+};
+
+static OTF2_StringRef define_string(struct otf2_definitions *all, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    OTF2_GlobalDefWriter_WriteString(all->writer, all->string_count, valid);
+    return all->string_count++;
+}
+
+static void define_node(struct otf2_definitions *all, size_t number, const char *name,
+                        const char *kind)
+{
+    OTF2_StringRef name_string = define_string(all, name);
+    OTF2_GlobalDefWriter_WriteSystemTreeNode(
+        all->writer, (OTF2_SystemTreeNodeRef)number, name_string, define_string(all, kind),
+        number == ROOT_NODE ? OTF2_UNDEFINED_SYSTEM_TREE_NODE : ROOT_NODE);
+}
+
+static void define_process(struct otf2_definitions *all, const struct iotrail_process *process)
+{
+    all->process = process;
+    tally_clear(&all->handles, NULL);
+    OTF2_SystemTreeNodeRef *node = tally_at(&all->hosts, process->host_index);
+    if (!*node)
+        define_node(all, *node = (OTF2_SystemTreeNodeRef)all->hosts.count, process->host, "node");
+    g_autofree char *name = process->rank < 0 ? g_strdup_printf("Process %d", process->pid)
+                                              : g_strdup_printf("MPI Rank %d", process->rank);
+    OTF2_GlobalDefWriter_WriteLocationGroup(
+        all->writer, all->group_count++, define_string(all, name), OTF2_LOCATION_GROUP_TYPE_PROCESS,
+        *node, OTF2_UNDEFINED_LOCATION_GROUP);
+}
+
+static uint32_t define_region(struct otf2_definitions *all, const struct iotrail_function *function)
+{
+    OTF2_RegionRef *number = tally_find(&all->regions, function->index);
+    if (number)
+        return *number;
+    number = tally_add(&all->regions, function->index);
+    *number = (OTF2_RegionRef)all->regions.count - 1;
+    bool is_mpi = function->layer == IOTRAIL_LAYER_MPI || function->layer == IOTRAIL_LAYER_MPIIO;
+    OTF2_RegionRole role = function->op < IOTRAIL_OP_FORK ? OTF2_REGION_ROLE_FILE_IO_METADATA
+                                                          : OTF2_REGION_ROLE_FUNCTION;
+    if (function->op == IOTRAIL_OP_READ || function->op == IOTRAIL_OP_WRITE)
+        role = OTF2_REGION_ROLE_FILE_IO;
+    OTF2_StringRef name = define_string(all, function->name);
+    OTF2_StringRef layer = define_string(all, function->layer_name);
+    OTF2_GlobalDefWriter_WriteRegion(all->writer, *number, name, name, layer, role,
+                                     is_mpi ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_NONE,
+                                     OTF2_REGION_FLAG_NONE, layer, 0, 0);
+    return *number;
+}
+
+static const struct defined *define_file(struct otf2_definitions *all, const char *path)
+{
+    uint64_t key = key_of_text(path);
+    struct defined *file = tally_find(&all->files, key);
+    if (!file) {
+        file = tally_add(&all->files, key);
+        *file = (struct defined){(uint32_t)all->files.count - 1, define_string(all, path)};
+        OTF2_GlobalDefWriter_WriteIoRegularFile(all->writer, file->number, file->name, ROOT_NODE);
+    }
+    return file;
+}
+
+static uint32_t define_handle(struct otf2_definitions *all, const struct otf2_handle *handle,
+                              const struct defined *file)
+{
+    uint64_t key = (uint64_t)file->number * IOTRAIL_LAYER_COUNT + handle->layer;
+    OTF2_IoHandleRef *number = tally_find(&all->handles, key);
+    if (number)
+        return *number;
+    number = tally_add(&all->handles, key);
+    *number = all->handle_count++;
+    OTF2_GlobalDefWriter_WriteIoHandle(all->writer, *number, file->name, file->number,
+                                       (OTF2_IoParadigmRef)handle->layer,
+                                       handle->was_inherited ? OTF2_IO_HANDLE_FLAG_PRE_CREATED : 0,
+                                       OTF2_UNDEFINED_COMM, OTF2_UNDEFINED_IO_HANDLE);
+    if (handle->was_inherited)
+        OTF2_GlobalDefWriter_WriteIoPreCreatedHandleState(all->writer, *number,
+                                                          OTF2_IO_ACCESS_MODE_READ_WRITE, 0);
+    return *number;
+}
+
+static void write_mapping(OTF2_DefWriter *writer, OTF2_MappingType type, const uint32_t *numbers,
+                          size_t count)
+{
+    if (!count)
+        return;
+    OTF2_IdMap *map = OTF2_IdMap_CreateFromUint32Array(count, numbers, false);
+    OTF2_DefWriter_WriteMappingTable(writer, type, map);
+    OTF2_IdMap_Free(map);
+}
+
+/* A table is one record, and a record must fit in a chunk. */
+static size_t room_for_tables(uint64_t entries)
+{
+    enum { ENTRY_BYTES = 5, OTHER_BYTES = 1024 };
+    return MAX(entries * ENTRY_BYTES + OTHER_BYTES, OTF2_CHUNK_SIZE_MIN);
+}
+
+static void define_location(struct otf2_definitions *all, struct otf2_location location,
+                            struct wire *wire)
+{
+    const struct iotrail_process *process =
+        iotrail_overview(wire->trace)->processes[location.process];
+    if (process != all->process)
+        define_process(all, process);
+    g_autofree char *name = g_strdup_printf("Thread %d", (int)location.tid);
+    OTF2_GlobalDefWriter_WriteLocation(all->writer, location.id, define_string(all, name),
+                                       OTF2_LOCATION_TYPE_CPU_THREAD, location.events,
+                                       all->group_count - 1);
+
+    size_t entries = location.region_count + location.file_count + location.handle_count;
+    /* A file of one chunk does not show how large that could have been, and small ones are quick.
+     */
+    OTF2_Archive *archive =
+        otf2_open(all->directory, false, MIN(room_for_tables(entries), all->chunk_bytes));
+    OTF2_Archive_OpenDefFiles(archive);
+    OTF2_DefWriter *writer = OTF2_Archive_GetDefWriter(archive, location.id);
+    g_autofree uint32_t *numbers = g_new(uint32_t, entries);
+    for (size_t i = 0; i < location.region_count; i++) {
+        const struct iotrail_function *function = NULL;
+        wire_function(wire, &function);
+        numbers[i] = define_region(all, function);
+    }
+    write_mapping(writer, OTF2_MAPPING_REGION, numbers, location.region_count);
+
+    g_autofree struct defined *files = g_new0(struct defined, location.file_count);
+    for (size_t i = 0; i < location.file_count; i++) {
+        g_autofree char *path = NULL;
+        wire_text(wire, &path);
+        files[i] = *define_file(all, path);
+        numbers[i] = files[i].number;
+    }
+    write_mapping(writer, OTF2_MAPPING_IO_FILE, numbers, location.file_count);
+
+    for (size_t i = 0; i < location.handle_count; i++) {
+        struct otf2_handle handle = {0};
+        WIRE(wire, handle);
+        numbers[i] = define_handle(all, &handle, &files[handle.file]);
+    }
+    write_mapping(writer, OTF2_MAPPING_IO_HANDLE, numbers, location.handle_count);
+    OTF2_Archive_CloseDefWriter(archive, writer);
+    OTF2_Archive_CloseDefFiles(archive);
+    OTF2_Archive_Close(archive);
+}
+
+char *otf2_define_locations(void *context, struct wire *wire)
+{
+    while (wire_has_more(wire) && !otf2_has_failed()) {
+        struct otf2_location location = {0};
+        WIRE(wire, location);
+        if (room_for_tables(MAX(location.file_count, location.handle_count)) > OTF2_CHUNK_SIZE_MAX)
+            return g_strdup("a thread used more than the 3.3 million files that OTF2 has room for; "
+                            "export less, with --path, --since or --until");
+        define_location(context, location, wire);
+    }
+    return otf2_take_failure();
+}
+
+static void define_paradigms(struct otf2_definitions *all)
+{
+    /* OTF2's names, where it has one. */
+    static const char *const paradigms[IOTRAIL_LAYER_COUNT] = {
+        [IOTRAIL_LAYER_POSIX] = "POSIX",   [IOTRAIL_LAYER_STDIO] = "ISOC",
+        [IOTRAIL_LAYER_MPIIO] = "MPI-IO",  [IOTRAIL_LAYER_HDF5] = "HDF5",
+        [IOTRAIL_LAYER_NETCDF] = "netCDF", [IOTRAIL_LAYER_PNETCDF] = "PnetCDF"};
+    for (enum iotrail_layer layer = 0; layer < IOTRAIL_LAYER_COUNT; layer++) {
+        OTF2_StringRef name =
+            define_string(all, paradigms[layer] ? paradigms[layer] : iotrail_layer_name(layer));
+        bool is_parallel = layer == IOTRAIL_LAYER_MPIIO || layer == IOTRAIL_LAYER_PNETCDF;
+        OTF2_GlobalDefWriter_WriteIoParadigm(
+            all->writer, (OTF2_IoParadigmRef)layer, name, name,
+            is_parallel ? OTF2_IO_PARADIGM_CLASS_PARALLEL : OTF2_IO_PARADIGM_CLASS_SERIAL,
+            layer == IOTRAIL_LAYER_POSIX ? OTF2_IO_PARADIGM_FLAG_OS : 0, 0, NULL, NULL, NULL);
+    }
+}
+
+struct otf2_definitions *otf2_definitions_new(const char *directory,
+                                              const struct iotrail_overview *overview)
+{
+    uint64_t most_calls = 0;
+    for (size_t i = 0; i < overview->process_count; i++)
+        most_calls = MAX(most_calls, overview->processes[i]->calls);
+    size_t chunk_bytes = MIN(room_for_tables(most_calls), OTF2_CHUNK_SIZE_MAX);
+    OTF2_Archive *archive = otf2_open(directory, true, chunk_bytes);
+    OTF2_Archive_SetCreator(archive, "iotrail " IOTRAIL_VERSION);
+
+    struct otf2_definitions *all = g_new(struct otf2_definitions, 1);
+    *all = (struct otf2_definitions){
+        .writer = OTF2_Archive_GetGlobalDefWriter(archive),
+        .archive = archive,
+        .chunk_bytes = chunk_bytes,
+        .directory = directory,
+        .hosts.value_size = sizeof(OTF2_SystemTreeNodeRef),
+        .regions.value_size = sizeof(OTF2_RegionRef),
+        .files.value_size = sizeof(struct defined),
+        .handles.value_size = sizeof(OTF2_IoHandleRef),
+    };
+    OTF2_GlobalDefWriter_WriteClockProperties(all->writer, 1000000000, 0,
+                                              (uint64_t)overview->duration_ns + 1,
+                                              (uint64_t)overview->start_unix_ns);
+    OTF2_StringRef offset = define_string(all, "Offset");
+    OTF2_GlobalDefWriter_WriteAttribute(all->writer, OFFSET_ATTRIBUTE, offset, offset,
+                                        OTF2_TYPE_UINT64);
+    define_node(all, ROOT_NODE, "job", "machine");
+    define_paradigms(all);
+    return all;
+}
+
+bool otf2_definitions_free(struct otf2_definitions *definitions)
+{
+    bool has_location = definitions->process;
+    OTF2_Archive_Close(definitions->archive);
+    tally_clear(&definitions->hosts, NULL);
+    tally_clear(&definitions->regions, NULL);
+    tally_clear(&definitions->files, NULL);
+    tally_clear(&definitions->handles, NULL);
+    g_free(definitions);
+    return has_location;
+}
+
+#endif

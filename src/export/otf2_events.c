@@ -1,0 +1,249 @@
+/* The events of some whole processes. A handle stands for one process's use of one file in one
+ * layer. */
+#ifdef HAVE_OTF2
+
+#include "export/otf2_archive.h"
+#include "model/slices.h"
+
+#include <fcntl.h>
+
+/* What begin_call leaves in a slice. */
+enum { OWN_REGION, OWN_HANDLE, OWN_BYTES, OWN_ID };
+
+struct region {
+    const struct iotrail_function *function;
+    OTF2_RegionRef number;
+    int request, open_flags; /* parameters */
+    OTF2_IoOperationFlag flags;
+};
+
+struct file {
+    char *path;
+    OTF2_IoFileRef number;
+};
+
+struct handle {
+    unsigned opens;
+    bool was_inherited;
+    unsigned last_thread;    /* that used it, from 1 */
+    OTF2_IoHandleRef number; /* in that one */
+};
+
+struct otf2 {
+    struct part *part;
+    OTF2_AttributeList *attributes;
+    /* Of the process: */
+    unsigned threads;
+    struct tally handles;
+    /* Of the thread: */
+    struct otf2_location location;
+    OTF2_Archive *archive;
+    OTF2_EvtWriter *events;
+    struct tally regions, files;
+    GArray *used_handles; /* of struct otf2_handle */
+};
+
+static void clear_file(void *file)
+{
+    g_free(((struct file *)file)->path);
+}
+
+static void end_location(struct otf2 *otf2)
+{
+    enum { MESSAGE_BYTES = 256 << 10 };
+    if (!otf2->archive)
+        return;
+    struct wire *wire = &otf2->part->wire;
+    struct otf2_location *location = &otf2->location;
+    OTF2_EvtWriter_GetNumberOfEvents(otf2->events, &location->events);
+    OTF2_Archive_CloseEvtWriter(otf2->archive, otf2->events);
+    OTF2_Archive_CloseEvtFiles(otf2->archive);
+    OTF2_Archive_Close(g_steal_pointer(&otf2->archive));
+    location->region_count = otf2->regions.count;
+    location->file_count = otf2->files.count;
+    location->handle_count = otf2->used_handles->len;
+    WIRE(wire, *location);
+    for (size_t i = 0; i < location->region_count; i++)
+        wire_function(wire, &((struct region *)otf2->regions.entries[i].value)->function);
+    for (size_t i = 0; i < location->file_count; i++)
+        wire_text(wire, &((struct file *)otf2->files.entries[i].value)->path);
+    wire_bytes(wire, otf2->used_handles->data, location->handle_count * sizeof(struct otf2_handle));
+    if (wire->message->len >= MESSAGE_BYTES)
+        part_send(otf2->part);
+    tally_clear(&otf2->regions, NULL);
+    tally_clear(&otf2->files, clear_file);
+    g_array_set_size(otf2->used_handles, 0);
+}
+
+static void begin_location(void *context, const struct iotrail_event *event)
+{
+    struct otf2 *otf2 = context;
+    size_t process = event->process->index;
+    end_location(otf2);
+    if (process != otf2->location.process) {
+        tally_clear(&otf2->handles, NULL);
+        otf2->threads = 0;
+    }
+    otf2->location = (struct otf2_location){(uint64_t)otf2->threads++ << 32 | process, process,
+                                            .tid = event->tid};
+    otf2->archive = otf2_open(otf2->part->plan->directory, false, OTF2_CHUNK_SIZE_MIN);
+    OTF2_Archive_OpenEvtFiles(otf2->archive);
+    otf2->events = OTF2_Archive_GetEvtWriter(otf2->archive, otf2->location.id);
+}
+
+static const struct region *region_of(struct otf2 *otf2, const struct iotrail_function *function)
+{
+    struct region *region = tally_at(&otf2->regions, function->index);
+    if (!region->function)
+        *region = (struct region){
+            .function = function,
+            .number = (OTF2_RegionRef)otf2->regions.count - 1,
+            .request = iotrail_function_role(function, "request"),
+            .open_flags = iotrail_function_role(function, "open_flags"),
+            .flags =
+                iotrail_function_is(function, "collective") ? OTF2_IO_OPERATION_FLAG_COLLECTIVE : 0,
+        };
+    return region;
+}
+
+static const struct file *file_of(struct otf2 *otf2, const struct iotrail_name *path)
+{
+    struct file *file = tally_at(&otf2->files, path->hash);
+    if (!file->path)
+        *file = (struct file){g_strdup(path->text), (OTF2_IoFileRef)otf2->files.count - 1};
+    return file;
+}
+
+static struct handle *handle_of(struct otf2 *otf2, const struct iotrail_event *event)
+{
+    enum iotrail_layer layer = event->function->layer;
+    struct handle *handle = tally_at(&otf2->handles, event->path->hash + layer);
+    if (likely(handle->last_thread == otf2->threads))
+        return handle;
+    if (!handle->last_thread)
+        handle->opens = handle->was_inherited = event->function->op != IOTRAIL_OP_OPEN;
+    handle->last_thread = otf2->threads;
+    handle->number = otf2->used_handles->len;
+    struct otf2_handle used = {file_of(otf2, event->path)->number, layer, handle->was_inherited};
+    g_array_append_val(otf2->used_handles, used);
+    return handle;
+}
+
+static void create_handle(struct otf2 *otf2, OTF2_TimeStamp time, struct handle *handle,
+                          int64_t flags)
+{
+    static const OTF2_IoAccessMode modes[] = {
+        OTF2_IO_ACCESS_MODE_READ_ONLY, OTF2_IO_ACCESS_MODE_WRITE_ONLY,
+        OTF2_IO_ACCESS_MODE_READ_WRITE, OTF2_IO_ACCESS_MODE_READ_WRITE};
+    if (flags == IOTRAIL_NONE)
+        flags = O_RDWR;
+    if (handle->opens++ == 0)
+        OTF2_EvtWriter_IoCreateHandle(otf2->events, NULL, time, handle->number,
+                                      modes[flags & O_ACCMODE],
+                                      (flags & O_CREAT ? OTF2_IO_CREATION_FLAG_CREATE : 0) |
+                                          (flags & O_TRUNC ? OTF2_IO_CREATION_FLAG_TRUNCATE : 0),
+                                      flags & O_APPEND ? OTF2_IO_STATUS_FLAG_APPEND : 0);
+}
+
+/* A duplicate may outlive the descriptor that was opened, so a handle is created again if need be.
+ */
+static OTF2_IoHandleRef open_handle(struct otf2 *otf2, const struct iotrail_event *event,
+                                    OTF2_TimeStamp time)
+{
+    struct handle *handle = handle_of(otf2, event);
+    if (!handle->opens)
+        create_handle(otf2, time, handle, IOTRAIL_NONE);
+    return handle->number;
+}
+
+static void begin_operation(struct otf2 *otf2, const struct iotrail_event *event,
+                            struct slice *slice, OTF2_IoOperationMode mode)
+{
+    const struct region *region = region_of(otf2, event->function);
+    OTF2_TimeStamp time = (OTF2_TimeStamp)slice->begin_ns;
+    OTF2_IoHandleRef handle = open_handle(otf2, event, time);
+    int64_t bytes = MAX(event->bytes, 0);
+    int64_t request = iotrail_event_value(event, region->request).number;
+    if (event->offset != IOTRAIL_NONE)
+        OTF2_AttributeList_AddUint64(otf2->attributes, OFFSET_ATTRIBUTE, (uint64_t)event->offset);
+    OTF2_EvtWriter_IoOperationBegin(otf2->events, otf2->attributes, time, handle, mode,
+                                    region->flags, (uint64_t)MAX(request, bytes), event->id);
+    slice->own[OWN_HANDLE] = handle;
+    slice->own[OWN_BYTES] = bytes;
+    slice->own[OWN_ID] = (int64_t)event->id;
+}
+
+static void record_change(struct otf2 *otf2, const struct iotrail_event *event, OTF2_TimeStamp time)
+{
+    enum iotrail_op op = event->function->op;
+    if (op == IOTRAIL_OP_OPEN) {
+        int flags = region_of(otf2, event->function)->open_flags;
+        create_handle(otf2, time, handle_of(otf2, event), iotrail_event_value(event, flags).number);
+    } else if (op == IOTRAIL_OP_CLOSE) {
+        struct handle *handle = handle_of(otf2, event);
+        if (handle->opens && --handle->opens == 0)
+            OTF2_EvtWriter_IoDestroyHandle(otf2->events, NULL, time, handle->number);
+    } else if (op == IOTRAIL_OP_SEEK && event->offset != IOTRAIL_NONE) {
+        OTF2_EvtWriter_IoSeek(otf2->events, NULL, time, open_handle(otf2, event, time),
+                              event->offset, OTF2_IO_SEEK_FROM_START, (uint64_t)event->offset);
+    } else if (op == IOTRAIL_OP_UNLINK) {
+        OTF2_EvtWriter_IoDeleteFile(otf2->events, NULL, time,
+                                    (OTF2_IoParadigmRef)event->function->layer,
+                                    file_of(otf2, event->path)->number);
+    }
+}
+
+static bool begin_call(void *context, const struct iotrail_event *event, struct slice *slice)
+{
+    struct otf2 *otf2 = context;
+    OTF2_TimeStamp time = (OTF2_TimeStamp)slice->begin_ns;
+    slice->own[OWN_REGION] = region_of(otf2, event->function)->number;
+    slice->own[OWN_ID] = 0;
+    OTF2_EvtWriter_Enter(otf2->events, NULL, time, (OTF2_RegionRef)slice->own[OWN_REGION]);
+
+    enum iotrail_op op = event->path ? event->function->op : IOTRAIL_OP_OTHER;
+    if (op == IOTRAIL_OP_READ)
+        begin_operation(otf2, event, slice, OTF2_IO_OPERATION_MODE_READ);
+    else if (op == IOTRAIL_OP_WRITE)
+        begin_operation(otf2, event, slice, OTF2_IO_OPERATION_MODE_WRITE);
+    else if (op == IOTRAIL_OP_SYNC)
+        begin_operation(otf2, event, slice, OTF2_IO_OPERATION_MODE_FLUSH);
+    else if (event->path && event->outcome == IOTRAIL_RETURNED)
+        record_change(otf2, event, time);
+    return !otf2_has_failed();
+}
+
+/* Every region must be left, so one that never was lasts as long as its process. */
+static void end_call(void *context, const struct slice *slice)
+{
+    struct otf2 *otf2 = context;
+    OTF2_TimeStamp time = (OTF2_TimeStamp)slice->end_ns;
+    if (slice->own[OWN_ID] && slice->has_ended)
+        OTF2_EvtWriter_IoOperationComplete(
+            otf2->events, NULL, time, (OTF2_IoHandleRef)slice->own[OWN_HANDLE],
+            (uint64_t)slice->own[OWN_BYTES], (uint64_t)slice->own[OWN_ID]);
+    OTF2_EvtWriter_Leave(otf2->events, NULL, time, (OTF2_RegionRef)slice->own[OWN_REGION]);
+}
+
+char *otf2_write_events(struct part *part)
+{
+    static const struct slice_visitor visitor = {begin_location, begin_call, end_call};
+    struct otf2 otf2 = {
+        .part = part,
+        .attributes = OTF2_AttributeList_New(),
+        .handles.value_size = sizeof(struct handle),
+        .regions.value_size = sizeof(struct region),
+        .files.value_size = sizeof(struct file),
+        .used_handles = g_array_new(false, false, sizeof(struct otf2_handle)),
+    };
+    visit_slices(part, &visitor, &otf2);
+    end_location(&otf2);
+    OTF2_AttributeList_Delete(otf2.attributes);
+    tally_clear(&otf2.handles, NULL);
+    tally_clear(&otf2.regions, NULL);
+    tally_clear(&otf2.files, clear_file);
+    g_array_unref(otf2.used_handles);
+    return otf2_take_failure();
+}
+
+#endif
