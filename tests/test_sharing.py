@@ -49,7 +49,7 @@ def wait_for(pattern, job):
         time.sleep(0.01)
 
 
-@pytest.mark.parametrize("kind", ["perfetto", "ctf", "otf2", PARQUET])
+@pytest.mark.parametrize("kind", ["perfetto", "ctf", "otf2", PARQUET, "report"])
 def test_the_output_is_the_same(long, kind):
     run(IOTRAIL, *words_for(kind, long, "alone"), env=with_cores(1))
     run(IOTRAIL, *words_for(kind, long, "threads"), env=with_cores(5))

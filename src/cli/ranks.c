@@ -5,6 +5,7 @@
 #include "analysis/stats.h"
 #include "export/exporter.h"
 #include "model/team.h"
+#include "report/report.h"
 #include "store/job.h"
 
 #include <dlfcn.h>
@@ -15,8 +16,8 @@ static const struct team_reducer *const reducers[] = {
 };
 
 static const struct team_task *const tasks[] = {
-    &perfetto_maker.task, &ctf_class_maker.task, &ctf_stream_maker.task,
-    &otf2_maker.task,     &parquet_maker.task,   NULL,
+    &perfetto_maker.task, &ctf_class_maker.task, &ctf_stream_maker.task, &otf2_maker.task,
+    &parquet_maker.task,  &timeline_maker.task,  &file_map_maker.task,   NULL,
 };
 
 static const struct transport *transport;

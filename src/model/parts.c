@@ -3,7 +3,9 @@
  * that it wants no more, so that a failure anywhere leaves nothing in flight. */
 #include "model/parts.h"
 
+#include "reader/cursor.h"
 #include "reader/share.h"
+#include "reader/trace.h"
 
 #include <stdatomic.h>
 #include <sys/resource.h>
@@ -17,7 +19,7 @@ enum {
 };
 
 /* The last byte of a message. */
-enum ending { GOES_ON, ENDS_PART, IS_FAILURE };
+enum sequel { GOES_ON, ENDS_PART, IS_FAILURE };
 
 /* The threads of one rank. A turn is the place of a part among those of that rank. */
 struct crew {
@@ -65,9 +67,9 @@ static bool is_asked(struct crew *crew)
 }
 
 /* In the calling thread. */
-static enum ending deliver(struct crew *crew, GString *message)
+static enum sequel deliver(struct crew *crew, GString *message)
 {
-    enum ending ending = (enum ending)message->str[message->len - 1];
+    enum sequel sequel = (enum sequel)message->str[message->len - 1];
     struct wire wire = {crew->plan->trace, message, .is_receiving = true};
     if (crew->is_serving) {
         if (is_asked(crew))
@@ -76,12 +78,12 @@ static enum ending deliver(struct crew *crew, GString *message)
             stop(crew, NULL);
     } else if (g_string_truncate(message, message->len - 1)->len && !crew->is_stopped) {
         char *failure =
-            ending == IS_FAILURE ? g_strdup(message->str) : crew->take(crew->context, &wire);
+            sequel == IS_FAILURE ? g_strdup(message->str) : crew->take(crew->context, &wire);
         if (failure)
             stop(crew, failure);
     }
     g_string_truncate(message, 0);
-    return ending;
+    return sequel;
 }
 
 /* Making */
@@ -93,7 +95,7 @@ static bool must_wait(const struct crew *crew, size_t turn)
            (turn != crew->due_turn || crew->waiting[turn].length);
 }
 
-static void post(struct part *part, enum ending ending)
+static void post(struct part *part, enum sequel sequel)
 {
     struct crew *crew = part->crew;
     GString *message = part->wire.message;
@@ -102,7 +104,7 @@ static void post(struct part *part, enum ending ending)
         g_string_truncate(message, 0);
         return;
     }
-    g_string_append_c(message, (char)ending);
+    g_string_append_c(message, (char)sequel);
     if (part == &crew->first_part) {
         deliver(crew, message);
         return;
@@ -123,6 +125,21 @@ static void post(struct part *part, enum ending ending)
 void part_send(struct part *part)
 {
     post(part, GOES_ON);
+}
+
+void part_read_processes(const struct part *part,
+                         void (*add)(void *state, struct iotrail_cursor *cursor), void *state)
+{
+    struct iotrail_trace *trace = part->plan->trace;
+    guint end = MIN(part->stretch->last_stream + 1, trace->streams->len);
+    for (guint i = part->stretch->first_stream; i < end;) {
+        const GPtrArray *streams = ((struct stream *)trace->streams->pdata[i])->process->streams;
+        struct iotrail_cursor *cursor =
+            cursor_new(trace, part->plan->filter, streams->pdata, streams->len);
+        add(state, cursor);
+        iotrail_cursor_close(cursor);
+        i += streams->len;
+    }
 }
 
 static void make(struct part *part, size_t turn)
@@ -209,7 +226,7 @@ static void deliver_own_part(struct crew *crew, size_t turn)
     }
     g_mutex_lock(&crew->lock);
     crew->due_turn = turn;
-    for (enum ending ending = GOES_ON; ending == GOES_ON && !crew->is_stopped;) {
+    for (enum sequel sequel = GOES_ON; sequel == GOES_ON && !crew->is_stopped;) {
         GString *message = g_queue_pop_head(&crew->waiting[turn]);
         g_cond_broadcast(&crew->has_room);
         if (!message) {
@@ -218,7 +235,7 @@ static void deliver_own_part(struct crew *crew, size_t turn)
         }
         crew->waiting_bytes -= message->allocated_len;
         g_mutex_unlock(&crew->lock);
-        ending = deliver(crew, message);
+        sequel = deliver(crew, message);
         g_mutex_lock(&crew->lock);
         g_queue_push_head(&crew->spare, message);
     }

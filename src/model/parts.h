@@ -31,6 +31,11 @@ struct part {
 /* Sends what is in the wire. It waits while the parts before are far behind. */
 void part_send(struct part *part);
 
+/* Gives `add` each process of a stretch that was cut between them, with its threads in time order.
+ */
+void part_read_processes(const struct part *part,
+                         void (*add)(void *state, struct iotrail_cursor *cursor), void *state);
+
 struct part_maker {
     struct team_task task; /* PART_TASK */
     size_t thread_bytes;   /* about the most that one takes; this limits the threads */

@@ -1,7 +1,8 @@
 #include "report/file_maps.h"
 
-#include "calls/layers.h"
 #include "report/flows.h"
+#include "report/report.h"
+#include "report/subjects.h"
 
 enum {
     FINE_MAPS = 10, /* for the first files; the others get a quarter of the rows and columns */
@@ -11,87 +12,175 @@ enum {
     DIRECTIONS = KIND_WRITE + 1,
 };
 
-enum dimension { BY_TIME, BY_LANE, BY_OFFSET, DIMENSIONS };
-
+/* The pass's setup has one for each listed file that had transfers. */
 struct file_map {
+    uint64_t path; /* its hash */
     size_t subject;
     int height; /* of the layers that are shown */
-    struct extent {
-        int64_t least, greatest;
-    } extents[DIMENSIONS];
-    struct axis axes[DIMENSIONS];
-    uint8_t *cells[BY_OFFSET]; /* by column, then row; bit 1 << kind for each kind seen there */
+    struct extent extents[DIMENSIONS];
+    struct axis axes[DIMENSIONS]; /* with no bins if no offset is known */
 };
 
-struct file_maps {
-    const struct frame *frame;
-    struct tally by_path;  /* of struct file_map */
-    struct tally accesses; /* of struct file_access */
+/* What was seen of one file, in a part or in all. */
+struct sheet {
+    const struct file_map *map;
+    /* Against time and then against lanes, each by column and then row: bit 1 << kind for each kind
+     * seen there. NULL if nothing was. */
+    uint8_t *cells;
+    struct measures *accesses[IOTRAIL_LAYER_COUNT]; /* each NULL, or one for each direction */
 };
 
-struct file_access {
-    size_t subject;
-    enum iotrail_layer layer;
-    enum call_kind kind;
-    struct measures measures;
-};
-
-struct file_maps *file_maps_new(const struct frame *frame, const struct table *files)
+static size_t cell_count(const struct file_map *map, enum dimension across)
 {
-    struct file_maps *maps = g_new(struct file_maps, 1);
-    *maps = (struct file_maps){frame, .by_path.value_size = sizeof(struct file_map),
-                               .accesses.value_size = sizeof(struct file_access)};
-    for (size_t row = 0; row < table_rows(files); row++) {
-        const char *path = table_text(files, row, "name");
-        if (!path || table_number(files, row, "members") > 1)
-            continue;
-        const char *layers = table_text(files, row, "layer");
-        struct file_map *map = tally_at(&maps->by_path, key_of_text(path));
-        map->subject = row;
-        map->height = layer_height(layer_named(layers, strcspn(layers, " ")));
-        for (int i = 0; i < DIMENSIONS; i++)
-            map->extents[i] = (struct extent){INT64_MAX, INT64_MIN};
+    return map->axes[across].count * map->axes[BY_OFFSET].count;
+}
+
+static size_t all_cells(const struct file_map *map)
+{
+    return cell_count(map, BY_TIME) + cell_count(map, BY_LANE);
+}
+
+static uint8_t *cells_of(struct sheet *sheet, enum dimension across)
+{
+    if (!sheet->cells)
+        sheet->cells = g_malloc0(all_cells(sheet->map));
+    return sheet->cells + (across == BY_LANE ? cell_count(sheet->map, BY_TIME) : 0);
+}
+
+ALWAYS_INLINE struct measures *accesses_of(struct sheet *sheet, enum iotrail_layer layer)
+{
+    if (unlikely(!sheet->accesses[layer]))
+        sheet->accesses[layer] = g_new0(struct measures, DIRECTIONS);
+    return sheet->accesses[layer];
+}
+
+/* By the hashes of their paths. */
+static struct tally sheets_new(const GArray *maps)
+{
+    struct tally sheets = {.value_size = sizeof(struct sheet)};
+    for (guint i = 0; i < maps->len; i++) {
+        const struct file_map *map = &g_array_index(maps, struct file_map, i);
+        ((struct sheet *)tally_add(&sheets, map->path))->map = map;
     }
-    return maps;
+    return sheets;
 }
 
-struct file_map *file_map_of(const struct file_maps *maps, const struct iotrail_name *path)
+static void clear_sheet(void *value)
 {
-    return tally_find(&maps->by_path, path->hash);
+    struct sheet *sheet = value;
+    g_free(sheet->cells);
+    for (enum iotrail_layer layer = 0; layer < IOTRAIL_LAYER_COUNT; layer++) {
+        for (int kind = 0; sheet->accesses[layer] && kind < DIRECTIONS; kind++)
+            measures_clear(&sheet->accesses[layer][kind]);
+        g_free(sheet->accesses[layer]);
+    }
 }
 
-/* Both ends belong to it. Returns false if the call is not on the map. */
-ALWAYS_INLINE bool locate(const struct file_map *map, const struct iotrail_event *call, size_t lane,
-                          struct extent place[DIMENSIONS])
-{
-    if (call->offset < 0 || call->bytes <= 0 || call->bytes >= INT64_MAX - call->offset ||
-        layer_height(call->function->layer) != map->height)
-        return false;
-    place[BY_TIME] = (struct extent){call->start_ns, MAX(call->end_ns, call->start_ns)};
-    place[BY_LANE] = (struct extent){(int64_t)lane, (int64_t)lane};
-    place[BY_OFFSET] = (struct extent){call->offset, call->offset + call->bytes - 1};
-    return true;
-}
+/* A part */
 
-/* Towards `sign`, and only that way. */
-ALWAYS_INLINE void push(int64_t *end, int64_t value, int sign) // NOLINT(*-non-const-parameter)
-{
-    int64_t seen = __atomic_load_n(end, __ATOMIC_RELAXED);
-    while (
-        COMPARE(value, seen) == sign &&
-        !__atomic_compare_exchange_n(end, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        continue;
-}
+/* The cells that a transfer covers. */
+struct patch {
+    const struct sheet *sheet;
+    size_t first[DIMENSIONS], last[DIMENSIONS];
+};
 
-void file_map_stretch(struct file_map *map, const struct iotrail_event *call, size_t lane)
+/* Small transfers often cover the same cells as the one before, which `patch` remembers. */
+static void mark(struct sheet *sheet, const struct extent *place, uint8_t bit, struct patch *patch)
 {
-    struct extent place[DIMENSIONS];
-    if (!locate(map, call, lane, place))
-        return;
+    const struct axis *axes = sheet->map->axes;
+    bool is_new = patch->sheet != sheet;
+    patch->sheet = sheet;
     for (int i = 0; i < DIMENSIONS; i++) {
-        push(&map->extents[i].least, place[i].least, -1);
-        push(&map->extents[i].greatest, place[i].greatest, 1);
+        /* A process keeps its lane. */
+        if (i == BY_LANE && !is_new)
+            continue;
+        size_t first = axis_bin(&axes[i], place[i].least);
+        size_t last = axis_bin(&axes[i], place[i].greatest);
+        is_new |= first != patch->first[i] || last != patch->last[i];
+        patch->first[i] = first;
+        patch->last[i] = last;
     }
+    for (int i = 0; is_new && i < BY_OFFSET; i++) {
+        for (size_t column = patch->first[i]; column <= patch->last[i]; column++) {
+            uint8_t *cells = cells_of(sheet, i) + column * axes[BY_OFFSET].count;
+            for (size_t row = patch->first[BY_OFFSET]; row <= patch->last[BY_OFFSET]; row++)
+                cells[row] |= bit;
+        }
+    }
+}
+
+struct worker {
+    const struct frame *frame;
+    struct traits_cache traits;
+    struct tally sheets;
+};
+
+static void add_process(void *state, struct iotrail_cursor *cursor)
+{
+    struct worker *worker = state;
+    struct positions positions = {0};
+    struct patch patches[DIRECTIONS] = {0};
+    for (const struct iotrail_event *call; (call = iotrail_next(cursor));) {
+        const struct traits *traits = traits_of(&worker->traits, call->function);
+        if (traits->kind > KIND_WRITE || !call->path)
+            continue;
+        struct sheet *sheet = tally_find(&worker->sheets, call->path->hash);
+        if (!sheet || layer_height(call->function->layer) != sheet->map->height)
+            continue;
+        struct measures *measures = &accesses_of(sheet, call->function->layer)[traits->kind];
+        measures_add(measures, call, traits);
+        measures_add_details(measures, ACCESS_SETS, call, traits, &positions);
+        struct extent place[DIMENSIONS];
+        if (sheet->map->axes[BY_OFFSET].count &&
+            extents_of(call, worker->frame->lanes[call->process->index], place))
+            mark(sheet, place, 1U << traits->kind, &patches[traits->kind]);
+    }
+    positions_clear(&positions);
+}
+
+static void carry_sheet(struct wire *wire, struct sheet *sheet)
+{
+    wire_block(wire, &sheet->cells, all_cells(sheet->map));
+    for (enum iotrail_layer layer = 0; layer < IOTRAIL_LAYER_COUNT; layer++)
+        if (wire_block(wire, &sheet->accesses[layer], DIRECTIONS * sizeof(struct measures)))
+            for (int kind = 0; kind < DIRECTIONS; kind++)
+                measures_carry(wire, &sheet->accesses[layer][kind]);
+}
+
+static char *make_sheets(struct part *part)
+{
+    struct worker worker = {frame_for(part), .sheets = sheets_new(part->plan->setup)};
+    part_read_processes(part, add_process, &worker);
+    for (size_t i = 0; i < worker.sheets.count; i++)
+        carry_sheet(&part->wire, worker.sheets.entries[i].value);
+    tally_clear(&worker.sheets, clear_sheet);
+    g_free(worker.traits.items);
+    return NULL;
+}
+
+const struct part_maker file_map_maker = {PART_TASK, .thread_bytes = 12 << 20, .make = make_sheets,
+                                          .free_kept = frame_free};
+
+/* The whole */
+
+static char *take_sheets(void *context, struct wire *wire)
+{
+    const struct tally *sheets = context;
+    for (size_t i = 0; i < sheets->count; i++) {
+        struct sheet *sheet = sheets->entries[i].value;
+        struct sheet more = {.map = sheet->map};
+        carry_sheet(wire, &more);
+        if (more.cells) {
+            uint8_t *cells = cells_of(sheet, BY_TIME);
+            for (size_t cell = all_cells(sheet->map); cell-- > 0;)
+                cells[cell] |= more.cells[cell];
+        }
+        for (enum iotrail_layer layer = 0; layer < IOTRAIL_LAYER_COUNT; layer++)
+            for (int kind = 0; more.accesses[layer] && kind < DIRECTIONS; kind++)
+                measures_merge(&accesses_of(sheet, layer)[kind], &more.accesses[layer][kind]);
+        clear_sheet(&more);
+    }
+    return NULL;
 }
 
 static int64_t span_of(struct extent extent)
@@ -106,104 +195,30 @@ static void lay_out(struct file_map *map, bool is_fine)
         int64_t bins = (i == BY_OFFSET ? FINE_ROWS : FINE_COLUMNS) / (is_fine ? 1 : 4);
         map->axes[i] = axis_over(map->extents[i].least, span, (size_t)CLAMP(span, 1, bins));
     }
-    for (int i = 0; i < BY_OFFSET; i++)
-        map->cells[i] = g_malloc0(map->axes[i].count * map->axes[BY_OFFSET].count);
 }
 
-/* The cells that a transfer covers. */
-struct patch {
-    const struct file_map *map;
-    size_t first[DIMENSIONS], last[DIMENSIONS];
-};
-
-/* Small transfers often cover the same cells as the one before, which `patch` remembers. */
-static void mark(const struct file_map *map, const struct extent *place, uint8_t bit,
-                 struct patch *patch)
+static GArray *plan_maps(const GPtrArray *files)
 {
-    bool is_new = patch->map != map;
-    patch->map = map;
-    for (int i = 0; i < DIMENSIONS; i++) {
-        size_t first = axis_bin(&map->axes[i], place[i].least);
-        size_t last = axis_bin(&map->axes[i], place[i].greatest);
-        is_new |= first != patch->first[i] || last != patch->last[i];
-        patch->first[i] = first;
-        patch->last[i] = last;
-    }
-    for (int i = 0; is_new && i < BY_OFFSET; i++) {
-        for (size_t column = patch->first[i]; column <= patch->last[i]; column++) {
-            uint8_t *cells = &map->cells[i][column * map->axes[BY_OFFSET].count];
-            for (size_t row = patch->first[BY_OFFSET]; row <= patch->last[BY_OFFSET]; row++)
-                if (!(__atomic_load_n(&cells[row], __ATOMIC_RELAXED) & bit))
-                    __atomic_fetch_or(&cells[row], bit, __ATOMIC_RELAXED);
+    GArray *maps = g_array_new(false, false, sizeof(struct file_map));
+    for (size_t row = 0, laid_out = 0; row < files->len; row++) {
+        const struct member *file = files->pdata[row];
+        if (!file)
+            continue;
+        struct file_map map = {key_of_text(file->name), row, member_height(file, COUNT_LOWEST),
+                               .extents = {NO_EXTENT, NO_EXTENT, NO_EXTENT}};
+        bool has_transfers = false;
+        for (const struct flow *flow = file->flows; flow; flow = flow->next) {
+            if (flow->kind <= KIND_WRITE && layer_height(flow->layer) == map.height) {
+                has_transfers = true;
+                extents_widen(map.extents, flow->extents);
+            }
         }
+        if (map.extents[BY_OFFSET].greatest >= 0)
+            lay_out(&map, laid_out++ < FINE_MAPS);
+        if (has_transfers)
+            g_array_append_val(maps, map);
     }
-}
-
-struct worker {
-    const struct file_maps *maps;
-    struct traits_cache traits;
-    struct tally accesses;
-};
-
-static void *worker_new(void *maps)
-{
-    struct worker *worker = g_new(struct worker, 1);
-    *worker = (struct worker){maps, .accesses.value_size = sizeof(struct file_access)};
-    return worker;
-}
-
-static struct measures *access_of(struct tally *accesses, size_t subject, enum iotrail_layer layer,
-                                  enum call_kind kind)
-{
-    struct file_access *access =
-        tally_at(accesses, (subject * IOTRAIL_LAYER_COUNT + layer) * DIRECTIONS + kind);
-    access->subject = subject;
-    access->layer = layer;
-    access->kind = kind;
-    return &access->measures;
-}
-
-static void add_process(void *state, struct iotrail_cursor *cursor)
-{
-    struct worker *worker = state;
-    struct positions positions = {0};
-    struct patch patches[DIRECTIONS] = {0};
-    for (const struct iotrail_event *call; (call = iotrail_next(cursor));) {
-        const struct traits *traits = traits_of(&worker->traits, call->function);
-        if (traits->kind > KIND_WRITE || !call->path)
-            continue;
-        struct file_map *map = file_map_of(worker->maps, call->path);
-        if (!map || layer_height(call->function->layer) != map->height)
-            continue;
-        struct measures *measures =
-            access_of(&worker->accesses, map->subject, call->function->layer, traits->kind);
-        measures_add(measures, call, traits);
-        measures_add_details(measures, ACCESS_SETS, call, traits, &positions);
-        struct extent place[DIMENSIONS];
-        if (map->cells[0] &&
-            locate(map, call, worker->maps->frame->lanes[call->process->index], place))
-            mark(map, place, 1U << traits->kind, &patches[traits->kind]);
-    }
-    positions_clear(&positions);
-}
-
-static void clear_access(void *access)
-{
-    measures_clear(&((struct file_access *)access)->measures);
-}
-
-static void merge_worker(void *context, void *state)
-{
-    struct file_maps *maps = context;
-    struct worker *worker = state;
-    for (size_t i = 0; i < worker->accesses.count; i++) {
-        const struct file_access *access = worker->accesses.entries[i].value;
-        measures_merge(access_of(&maps->accesses, access->subject, access->layer, access->kind),
-                       &access->measures);
-    }
-    tally_clear(&worker->accesses, clear_access);
-    g_free(worker->traits.items);
-    g_free(worker);
+    return maps;
 }
 
 /* Runs of equal cells: the length, unless it is 1, and `a` plus the cell. */
@@ -220,7 +235,7 @@ static char *runs_text(const uint8_t *cells, size_t count)
     return output_take(&text);
 }
 
-static struct table *maps_table(const struct file_maps *maps)
+static struct table *maps_table(const struct tally *sheets)
 {
 #define AXIS(name) \
     {name "_first", UNIT_NUMBER}, {name "_span", UNIT_NUMBER}, {name "_bins", UNIT_COUNT},
@@ -229,16 +244,14 @@ static struct table *maps_table(const struct file_maps *maps)
                                                   {"by_lane", UNIT_TEXT},
                                                   AXIS("time") AXIS("lane") AXIS("offset")};
     struct table *table = table_new(columns, COUNT_OF(columns));
-    for (size_t row = 0; row < maps->by_path.count; row++) {
-        struct file_map *map = maps->by_path.entries[row].value;
-        if (!map->cells[0])
+    for (size_t row = 0; row < sheets->count; row++) {
+        struct sheet *sheet = sheets->entries[row].value;
+        const struct file_map *map = sheet->map;
+        if (!sheet->cells)
             continue;
         table_add_integer(table, (int64_t)map->subject);
-        for (int i = 0; i < BY_OFFSET; i++) {
-            size_t count = map->axes[i].count * map->axes[BY_OFFSET].count;
-            table_give_text(table, runs_text(map->cells[i], count));
-            g_free(map->cells[i]);
-        }
+        for (int i = 0; i < BY_OFFSET; i++)
+            table_give_text(table, runs_text(cells_of(sheet, i), cell_count(map, i)));
         for (int i = 0; i < DIMENSIONS; i++) {
             table_add_integer(table, map->axes[i].first);
             table_add_integer(table, span_of(map->extents[i]));
@@ -248,26 +261,28 @@ static struct table *maps_table(const struct file_maps *maps)
     return table;
 }
 
-void file_maps_finish(struct file_maps *maps, struct page *page)
+static struct table *accesses_table(const struct tally *sheets,
+                                    const struct iotrail_overview *overview)
 {
-    for (size_t i = 0, laid_out = 0; i < maps->by_path.count; i++) {
-        struct file_map *map = maps->by_path.entries[i].value;
-        if (map->extents[BY_OFFSET].greatest >= 0)
-            lay_out(map, laid_out++ < FINE_MAPS);
+    struct table *table = flows_new(ACCESS_SETS);
+    for (size_t i = 0; i < sheets->count; i++) {
+        const struct sheet *sheet = sheets->entries[i].value;
+        for (enum iotrail_layer layer = 0; layer < IOTRAIL_LAYER_COUNT; layer++)
+            for (int kind = 0; sheet->accesses[layer] && kind < DIRECTIONS; kind++)
+                if (sheet->accesses[layer][kind].totals.calls)
+                    flows_add(table, ACCESS_SETS, sheet->map->subject, iotrail_layer_name(layer),
+                              call_kind_name(kind), &sheet->accesses[layer][kind], overview);
     }
-    static const struct iotrail_reducer reducer = {worker_new, add_process, merge_worker, true};
-    iotrail_reduce(maps->frame->trace, maps->frame->filter, &reducer, maps);
+    return table;
+}
 
-    struct table *accesses = flows_new(ACCESS_SETS);
-    for (size_t i = 0; i < maps->accesses.count; i++) {
-        struct file_access *access = maps->accesses.entries[i].value;
-        flows_add(accesses, ACCESS_SETS, access->subject, iotrail_layer_name(access->layer),
-                  call_kind_name(access->kind), &access->measures,
-                  iotrail_overview(maps->frame->trace));
-    }
-    page_give(page, "file_access", accesses);
-    page_give(page, "file_maps", maps_table(maps));
-    tally_clear(&maps->accesses, clear_access);
-    tally_clear(&maps->by_path, NULL);
-    g_free(maps);
+void file_maps_add(struct page *page, const struct frame *frame, const GPtrArray *files)
+{
+    g_autoptr(GArray) maps = plan_maps(files);
+    struct tally sheets = sheets_new(maps);
+    if (maps->len)
+        frame_pass(frame, &file_map_maker, maps, take_sheets, &sheets);
+    page_give(page, "file_access", accesses_table(&sheets, iotrail_overview(frame->trace)));
+    page_give(page, "file_maps", maps_table(&sheets));
+    tally_clear(&sheets, clear_sheet);
 }

@@ -57,6 +57,32 @@ struct frame frame_of(struct iotrail_trace *trace, const struct iotrail_filter *
     return frame;
 }
 
+void frame_pass(const struct frame *frame, const struct part_maker *maker, GArray *setup,
+                part_taker *take, void *context)
+{
+    enum { FEWEST_CALLS = 100000, MOST_PARTS = 4096 };
+    uint64_t calls = MAX(iotrail_overview(frame->trace)->calls / MOST_PARTS, FEWEST_CALLS);
+    g_autoptr(GArray) stretches =
+        stretches_of(frame->trace, frame->filter, calls, CUT_BETWEEN_PROCESSES);
+    parts_make(&(struct plan){frame->trace, frame->filter, .stretches = stretches, .setup = setup},
+               maker, take, context);
+}
+
+const struct frame *frame_for(struct part *part)
+{
+    if (!part->kept) {
+        struct frame frame = frame_of(part->plan->trace, part->plan->filter);
+        part->kept = g_memdup2(&frame, sizeof frame);
+    }
+    return part->kept;
+}
+
+void frame_free(void *frame)
+{
+    g_free(((struct frame *)frame)->lanes);
+    g_free(frame);
+}
+
 static char *filter_text(const struct iotrail_filter *filter)
 {
     const char *const options[][2] = {{"layer", filter->layers},

@@ -1,9 +1,8 @@
 /* What all pictures share: the calls that are shown, the span of time, and the lanes. */
 #pragma once
 
+#include "model/parts.h"
 #include "report/page.h"
-
-#include <iotrail/reader.h>
 
 /* A lane is a rank, and one more holds all processes that have none. Outside a parallel job, each
  * process that made calls has a lane, which it keeps through exec. */
@@ -18,6 +17,13 @@ struct frame {
 /* Free `lanes` with g_free. */
 struct frame frame_of(struct iotrail_trace *trace, const struct iotrail_filter *filter);
 struct table *frame_table(const struct frame *frame);
+
+/* A pass over the calls in parts of whole processes, none of which can fail. */
+void frame_pass(const struct frame *frame, const struct part_maker *maker, GArray *setup,
+                part_taker *take, void *context);
+/* For its maker, whose `free_kept` must be frame_free. */
+const struct frame *frame_for(struct part *part);
+void frame_free(void *frame);
 
 /* `count` equal bins over a range of times, offsets or lanes. */
 struct axis {

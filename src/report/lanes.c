@@ -16,7 +16,6 @@ struct lane {
 
 struct lanes {
     const struct frame *frame;
-    GMutex lock;
     struct tally by_number; /* of struct lane */
 };
 
@@ -37,10 +36,15 @@ struct lanes *lanes_new(const struct frame *frame)
     return lanes;
 }
 
-static void add_file(void *file, void *value, void *files)
+void lanes_add_files(struct lanes *lanes, const struct iotrail_process *process,
+                     const GArray *files)
 {
-    (void)value;
-    g_hash_table_add(files, file);
+    struct lane *lane = tally_find(&lanes->by_number, lanes->frame->lanes[process->index]);
+    if (!lane->files)
+        lane->files = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < files->len; i++)
+        lane->file_count +=
+            g_hash_table_add(lane->files, GSIZE_TO_POINTER(g_array_index(files, uint64_t, i)));
 }
 
 static bool names_lane_better(const struct iotrail_process *a, const struct iotrail_process *b)
@@ -48,9 +52,9 @@ static bool names_lane_better(const struct iotrail_process *a, const struct iotr
     return a->pid == b->pid ? a->index > b->index : a->index < b->index;
 }
 
-void lanes_add(struct lanes *lanes, const struct iotrail_process *process, struct lane_use *use)
+void lanes_add(struct lanes *lanes, const struct iotrail_process *process,
+               const struct lane_use *use)
 {
-    g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&lanes->lock);
     struct lane *lane = tally_find(&lanes->by_number, lanes->frame->lanes[process->index]);
     if (!lane->process || names_lane_better(process, lane->process))
         lane->process = process;
@@ -58,14 +62,6 @@ void lanes_add(struct lanes *lanes, const struct iotrail_process *process, struc
         heat_cell_add(&lane->kinds[kind], use->kinds[kind]);
     if (use->has_open_call || process->ending == IOTRAIL_ENDING_SIGNALED)
         lane->stopped_ns = MAX(lane->stopped_ns, process->end_ns);
-
-    if (lane->files) {
-        g_hash_table_foreach(use->files, add_file, lane->files);
-        g_hash_table_unref(use->files);
-    } else {
-        lane->files = use->files;
-    }
-    lane->file_count = g_hash_table_size(lane->files);
     if (!--lane->processes_left)
         g_clear_pointer(&lane->files, g_hash_table_unref);
 }

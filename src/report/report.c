@@ -4,7 +4,7 @@
 #include "analysis/conflicts/conflicts.h"
 #include "analysis/doctor/doctor.h"
 #include "analysis/summary.h"
-#include "model/file_class.h"
+#include "report/file_maps.h"
 #include "report/flows.h"
 #include "report/subjects.h"
 #include "report/timeline.h"
@@ -27,13 +27,13 @@ static void add_summary(struct page *page, const struct frame *frame)
     summary_clear(&summary);
 }
 
-static void pin(GHashTable *pinned, const char *path)
+static void pin(struct tally *pinned, const char *path)
 {
-    if (path && g_hash_table_size(pinned) < MOST_ROWS)
-        g_hash_table_add(pinned, g_strdup(path));
+    if (path && pinned->count < MOST_ROWS)
+        tally_at(pinned, key_of_text(path));
 }
 
-static void add_findings(struct page *page, const struct frame *frame, GHashTable *pinned)
+static void add_findings(struct page *page, const struct frame *frame, struct tally *pinned)
 {
     g_autoptr(GPtrArray) findings = diagnose(frame->trace, frame->filter);
     for (guint i = 0; i < findings->len; i++) {
@@ -45,7 +45,7 @@ static void add_findings(struct page *page, const struct frame *frame, GHashTabl
     table_free(table);
 }
 
-static void add_conflicts(struct page *page, const struct frame *frame, GHashTable *pinned)
+static void add_conflicts(struct page *page, const struct frame *frame, struct tally *pinned)
 {
     struct conflicts conflicts =
         conflicts_find(frame->trace, frame->filter,
@@ -66,29 +66,35 @@ static void add_conflicts(struct page *page, const struct frame *frame, GHashTab
     conflicts_clear(&conflicts);
 }
 
-/* Returns the rows. */
-static struct table *add_subjects(struct page *page, const char *name, const struct stats *stats,
-                                  struct subject_query query)
+/* Returns the member of each row. */
+static GPtrArray *add_subjects(struct page *page, const struct frame *frame, const char *name,
+                               const struct tally *members, struct subject_query query)
 {
-    struct subjects subjects = subjects_of(stats, &query);
+    struct subjects subjects = subjects_of(members, &query, iotrail_overview(frame->trace));
     g_autofree char *flows_name = g_strconcat(name, "_flows", NULL);
     page_add(page, name, subjects.rows, SIZE_MAX);
+    table_free(subjects.rows);
     page_give(page, flows_name, subjects.flows);
-    return subjects.rows;
+    return subjects.members;
 }
 
-static struct file_maps *add_files(struct page *page, const struct frame *frame, GHashTable *pinned)
+static void add_pictures(struct page *page, const struct frame *frame, const struct table *regions,
+                         const struct tally *pinned)
 {
-    struct stats_query query = {{FIELD_PATH, FIELD_DATASET, FIELD_KIND}, .field_count = 3};
-    struct stats *stats = stats_gather(frame->trace, frame->filter, &query);
-    struct table *files =
-        add_subjects(page, "files", stats, (struct subject_query){FIELD_PATH, MOST_FILES, pinned});
-    table_free(add_subjects(page, "datasets", stats,
-                            (struct subject_query){FIELD_DATASET, .most = MOST_DATASETS}));
-    stats_free(stats);
-    struct file_maps *maps = file_maps_new(frame, files);
-    table_free(files);
-    return maps;
+    const char *strips[MOST_REGION_STRIPS + 1] = {0};
+    for (size_t row = 0, count = 0; row < table_rows(regions) && count < MOST_REGION_STRIPS; row++)
+        if (g_str_equal(table_text(regions, row, "layer"), iotrail_layer_name(IOTRAIL_LAYER_USER)))
+            strips[count++] = table_text(regions, row, "region");
+    struct tally files = {0}, datasets = {0};
+    timeline_add(page, frame, strips, &files, &datasets);
+
+    g_ptr_array_unref(add_subjects(page, frame, "datasets", &datasets,
+                                   (struct subject_query){COUNT_HIGHEST, .most = MOST_DATASETS}));
+    members_clear(&datasets);
+    g_autoptr(GPtrArray) listed = add_subjects(
+        page, frame, "files", &files, (struct subject_query){COUNT_LOWEST, MOST_FILES, pinned});
+    file_maps_add(page, frame, listed);
+    members_clear(&files);
 }
 
 static bool is_on_own_files(const struct stats *stats, const struct group *group)
@@ -101,13 +107,22 @@ static bool is_in_region(const struct stats *stats, const struct group *group)
     return group_value(stats, group, FIELD_REGION)->text;
 }
 
+/* The order in which the groups were met depends on the threads. */
+static int compare_layers_and_kinds(const void *a, const void *b)
+{
+    const struct group *left = *(void *const *)a, *right = *(void *const *)b;
+    int order = strcmp(left->values[1].text, right->values[1].text);
+    return order ? order : strcmp(left->values[0].text, right->values[0].text);
+}
+
 static void add_stack(struct page *page, const struct stats *calls)
 {
     struct stats *stack = stats_regroup(
-        calls, &(struct stats_query){{FIELD_KIND}, .field_count = 1}, is_on_own_files);
+        calls, &(struct stats_query){{FIELD_KIND, FIELD_LAYER}, .field_count = 2}, is_on_own_files);
     struct table *flows = flows_new(stack->query.sets);
-    for (size_t i = 0; i < stack->groups.count; i++) {
-        struct group *group = stack->groups.entries[i].value;
+    g_autoptr(GPtrArray) groups = tally_sorted(&stack->groups, compare_layers_and_kinds);
+    for (guint i = 0; i < groups->len; i++) {
+        struct group *group = groups->pdata[i];
         flows_add(flows, stack->query.sets, 0, group_value(stack, group, FIELD_LAYER)->text,
                   group_value(stack, group, FIELD_KIND)->text, &group->measures, stack->overview);
     }
@@ -136,8 +151,10 @@ static struct table *add_calls(struct page *page, const struct frame *frame)
                                 .sets = MEASURE_SIZES | MEASURE_LATENCY};
     struct stats *calls = stats_gather(frame->trace, frame->filter, &query);
     add_stack(page, calls);
-    table_free(add_subjects(page, "sites", calls,
-                            (struct subject_query){FIELD_ORIGIN, .most = MOST_SITES}));
+    struct tally sites = members_of(calls, FIELD_ORIGIN);
+    g_ptr_array_unref(add_subjects(page, frame, "sites", &sites,
+                                   (struct subject_query){COUNT_HIGHEST, .most = MOST_SITES}));
+    members_clear(&sites);
     struct table *functions = slowest_first(calls, FIELD_FUNC, NULL);
     page_add(page, "functions", functions, MOST_FUNCTIONS);
     table_free(functions);
@@ -152,22 +169,15 @@ void put_report(struct output *output, struct iotrail_trace *trace,
 {
     struct page page = {0};
     struct frame frame = frame_of(trace, filter);
-    g_autoptr(GHashTable) pinned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct tally pinned = {0};
     page_give(&page, "frame", frame_table(&frame));
     add_summary(&page, &frame);
-    add_findings(&page, &frame, pinned);
-    add_conflicts(&page, &frame, pinned);
-    struct file_maps *maps = add_files(&page, &frame, pinned);
-
+    add_findings(&page, &frame, &pinned);
+    add_conflicts(&page, &frame, &pinned);
     struct table *regions = add_calls(&page, &frame);
-    const char *strips[MOST_REGION_STRIPS + 1] = {0};
-    for (size_t row = 0, count = 0; row < table_rows(regions) && count < MOST_REGION_STRIPS; row++)
-        if (g_str_equal(table_text(regions, row, "layer"), iotrail_layer_name(IOTRAIL_LAYER_USER)))
-            strips[count++] = table_text(regions, row, "region");
-    timeline_add(&page, &frame, strips, maps);
+    add_pictures(&page, &frame, regions, &pinned);
     table_free(regions);
-
-    file_maps_finish(maps, &page);
+    tally_clear(&pinned, NULL);
     put_page(output, &page);
     g_free(frame.lanes);
 }

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "export/output.h"
-
-#include <iotrail/reader.h>
+#include "model/parts.h"
 
 /* NULL, or a line that says what this build lacks for making reports. */
 const char *report_obstacle(void);
 
 void put_report(struct output *output, struct iotrail_trace *trace,
                 const struct iotrail_filter *filter);
+
+extern const struct part_maker timeline_maker, file_map_maker;

@@ -1,7 +1,5 @@
 #include "report/subjects.h"
 
-#include "calls/layers.h"
-#include "model/file_class.h"
 #include "model/file_pattern.h"
 #include "report/flows.h"
 
@@ -11,148 +9,191 @@ enum { MOST_PATTERNS = 50, IO_KINDS = KIND_METADATA + 1 };
 
 struct subject {
     size_t index;
-    char *name, *file; /* NULL for the rest */
+    char *name, *file;           /* NULL for the rest */
+    const struct member *member; /* any */
     int64_t members;
-    enum file_class class;
     unsigned layers; /* that the row counts, as bits */
     struct measures counted[IO_KINDS];
     struct measures *flows[IOTRAIL_LAYER_COUNT]; /* each NULL, or one for each kind */
 };
 
-struct member {
-    const char *name, *file;
-    enum file_class class;
-    int height;
-    bool is_pinned;
+struct candidate {
+    const struct member *member;
+    bool is_pinned, has_own_row;
     double weight;
+    struct fold *fold;
+};
+
+/* The members of one pattern. */
+struct fold {
+    struct candidate *best;
     struct subject *subject;
 };
 
-/* A group of I/O calls that has a subject. */
-struct part {
-    struct member *member;
-    const struct measures *measures;
-    enum iotrail_layer layer;
-    enum call_kind kind;
-};
-
-static enum call_kind kind_called(const char *name)
+int member_height(const struct member *member, enum counted counted)
 {
-    enum call_kind kind = 0;
-    while (kind < KIND_OTHER && strcmp(call_kind_name(kind), name) != 0)
-        kind++;
-    return kind;
+    int height = layer_height(member->flows->layer);
+    for (const struct flow *flow = member->flows->next; flow; flow = flow->next)
+        height = counted == COUNT_LOWEST ? MIN(height, layer_height(flow->layer))
+                                         : MAX(height, layer_height(flow->layer));
+    return height;
 }
 
-static struct member *member_of(struct tally *members, const struct subject_query *query,
-                                const char *name, const char *file, int height)
+static void add_counted(struct totals *totals, const struct member *member, enum counted counted)
 {
-    struct member *member = tally_at(members, key_with(key_of_text(name), key_of_text(file)));
-    bool is_file = query->field == FIELD_PATH;
-    if (!member->name)
-        *member = (struct member){name, file, is_file ? file_class_of(name) : FILE_DATA, height,
-                                  .is_pinned =
-                                      query->pinned && g_hash_table_contains(query->pinned, name)};
-    member->height = is_file ? MIN(member->height, height) : MAX(member->height, height);
-    return member;
+    int height = member_height(member, counted);
+    for (const struct flow *flow = member->flows; flow; flow = flow->next)
+        if (layer_height(flow->layer) == height)
+            totals_merge(totals, &flow->measures.totals);
 }
 
-static GArray *find_parts(const struct stats *stats, const struct subject_query *query,
-                          struct tally *members)
+/* By their shares of the time, the bytes and the calls: to lead in any of them earns a row. */
+static struct candidate *weigh(const struct tally *members, const struct subject_query *query)
 {
-    GArray *parts = g_array_new(false, false, sizeof(struct part));
-    for (size_t i = 0; i < stats->groups.count; i++) {
-        const struct group *group = stats->groups.entries[i].value;
-        const char *name = group_value(stats, group, query->field)->text;
-        if (!name)
-            continue;
-        const char *layer = group_value(stats, group, FIELD_LAYER)->text;
-        struct part part = {
-            .measures = &group->measures,
-            .layer = layer_named(layer, strlen(layer)),
-            .kind = kind_called(group_value(stats, group, FIELD_KIND)->text),
-        };
-        if (part.kind == KIND_OTHER)
-            continue;
-        const char *file =
-            query->field == FIELD_DATASET ? group_value(stats, group, FIELD_PATH)->text : NULL;
-        part.member = member_of(members, query, name, file, layer_height(part.layer));
-        g_array_append_val(parts, part);
-    }
-    return parts;
-}
-
-static bool is_counted(const struct part *part)
-{
-    return layer_height(part->layer) == part->member->height;
-}
-
-/* Its shares of the time, the bytes and the calls: to lead in any of them earns a row. */
-static void weigh(const struct part *parts, size_t count)
-{
+    struct candidate *candidates = g_new(struct candidate, members->count);
     struct totals all = {.calls = 1, .bytes = 1, .ns = 1};
-    for (size_t i = 0; i < count; i++)
-        if (is_counted(&parts[i]))
-            totals_merge(&all, &parts[i].measures->totals);
-    for (size_t i = 0; i < count; i++) {
-        const struct totals *own = &parts[i].measures->totals;
-        if (is_counted(&parts[i]))
-            parts[i].member->weight += (double)own->ns / (double)all.ns +
-                                       (double)own->bytes / (double)all.bytes +
-                                       (double)own->calls / (double)all.calls;
+    for (size_t i = 0; i < members->count; i++)
+        add_counted(&all, members->entries[i].value, query->counted);
+    for (size_t i = 0; i < members->count; i++) {
+        struct totals own = {0};
+        add_counted(&own, members->entries[i].value, query->counted);
+        candidates[i] = (struct candidate){
+            .member = members->entries[i].value,
+            .is_pinned = query->pinned && tally_find(query->pinned, members->entries[i].key),
+            .weight = (double)own.ns / (double)all.ns + (double)own.bytes / (double)all.bytes +
+                      (double)own.calls / (double)all.calls,
+        };
     }
+    return candidates;
 }
 
-static int compare_members(const void *a, const void *b)
+static int compare_candidates(const void *a, const void *b)
 {
-    const struct member *left = *(void *const *)a, *right = *(void *const *)b;
+    const struct candidate *left = *(void *const *)a, *right = *(void *const *)b;
     if (left->is_pinned != right->is_pinned)
         return right->is_pinned - left->is_pinned;
-    if (left->class != right->class)
-        return COMPARE(left->class, right->class);
+    if (left->member->class != right->member->class)
+        return COMPARE(left->member->class, right->member->class);
     if (left->weight != right->weight)
         return COMPARE(right->weight, left->weight);
-    int order = strverscmp(left->name, right->name);
-    return order ? order : g_strcmp0(left->file, right->file);
+    int order = strverscmp(left->member->name, right->member->name);
+    return order ? order : g_strcmp0(left->member->file, right->member->file);
 }
 
-static void assign_subjects(const struct tally *members, size_t most, struct tally *subjects)
+/* The best few of very many, most of which cost one comparison. */
+struct shortlist {
+    size_t most;
+    GPtrArray *candidates;
+    struct candidate *last; /* that was kept at the latest cut */
+};
+
+static void cut(struct shortlist *list)
 {
-    g_autoptr(GPtrArray) sorted = tally_sorted(members, compare_members);
-    for (guint i = 0; i < sorted->len; i++) {
-        struct member *member = sorted->pdata[i];
-        uint64_t key = i;
-        if (i >= most)
-            key = key_with(key_with(file_pattern_key(member->name), member->class),
-                           member->file ? file_pattern_key(member->file) : 0);
-        struct subject *subject = tally_find(subjects, key);
-        bool is_rest = !subject && subjects->count >= most + MOST_PATTERNS;
-        if (!subject)
-            subject = tally_at(subjects, is_rest ? UINT64_MAX - member->class : key);
-        if (!subject->members++) {
-            subject->index = subjects->count - 1;
-            subject->class = member->class;
+    g_ptr_array_sort(list->candidates, compare_candidates);
+    if (list->candidates->len > list->most) {
+        g_ptr_array_set_size(list->candidates, (int)list->most);
+        list->last = list->candidates->pdata[list->most - 1];
+    }
+}
+
+static void offer(struct shortlist *list, struct candidate *candidate)
+{
+    if (list->last && compare_candidates(&candidate, &list->last) > 0)
+        return;
+    g_ptr_array_add(list->candidates, candidate);
+    if (list->candidates->len == 2 * list->most)
+        cut(list);
+}
+
+static void offer_to_fold(struct fold *fold, struct candidate *candidate)
+{
+    if (!fold->best || compare_candidates(&candidate, &fold->best) < 0)
+        fold->best = candidate;
+}
+
+static struct subject *subject_new(GPtrArray *subjects)
+{
+    struct subject *subject = g_new0(struct subject, 1);
+    subject->index = subjects->len;
+    g_ptr_array_add(subjects, subject);
+    return subject;
+}
+
+static void add_member(struct subject *subject, const struct member *member, enum counted counted,
+                       bool is_named)
+{
+    subject->member = member;
+    subject->members++;
+    if (is_named)
+        file_label_add(&subject->name, member->name);
+    if (is_named && member->file)
+        file_label_add(&subject->file, member->file);
+    int height = member_height(member, counted);
+    for (const struct flow *flow = member->flows; flow; flow = flow->next) {
+        if (!subject->flows[flow->layer])
+            subject->flows[flow->layer] = g_new0(struct measures, IO_KINDS);
+        measures_merge(&subject->flows[flow->layer][flow->kind], &flow->measures);
+        if (layer_height(flow->layer) == height) {
+            measures_merge(&subject->counted[flow->kind], &flow->measures);
+            subject->layers |= 1U << flow->layer;
         }
-        if (!is_rest)
-            file_label_add(&subject->name, member->name);
-        if (!is_rest && member->file)
-            file_label_add(&subject->file, member->file);
-        member->subject = subject;
     }
 }
 
-static void add_part(const struct part *part)
+static void add_own_rows(GPtrArray *subjects, struct candidate *candidates, size_t count,
+                         const struct subject_query *query)
 {
-    struct subject *subject = part->member->subject;
-    struct measures totals = *part->measures;
-    totals.details = NULL;
-    if (!subject->flows[part->layer])
-        subject->flows[part->layer] = g_new0(struct measures, IO_KINDS);
-    measures_merge(&subject->flows[part->layer][part->kind], &totals);
-    if (is_counted(part)) {
-        measures_merge(&subject->counted[part->kind], &totals);
-        subject->layers |= 1U << part->layer;
+    g_autoptr(GPtrArray) best = g_ptr_array_new();
+    struct shortlist list = {query->most, .candidates = best};
+    for (size_t i = 0; i < count; i++)
+        offer(&list, &candidates[i]);
+    cut(&list);
+    for (guint i = 0; i < best->len; i++) {
+        struct candidate *candidate = best->pdata[i];
+        candidate->has_own_row = true;
+        add_member(subject_new(subjects), candidate->member, query->counted, true);
     }
+}
+
+/* Patterns come in the order of their best members. */
+static void add_folded_rows(GPtrArray *subjects, struct candidate *candidates, size_t count,
+                            enum counted counted)
+{
+    struct tally patterns = {.value_size = sizeof(struct fold)};
+    for (struct candidate *candidate = candidates; candidate < candidates + count; candidate++) {
+        const struct member *member = candidate->member;
+        if (candidate->has_own_row)
+            continue;
+        candidate->fold =
+            tally_at(&patterns, key_with(key_with(file_pattern_key(member->name), member->class),
+                                         member->file ? file_pattern_key(member->file) : 0));
+        offer_to_fold(candidate->fold, candidate);
+    }
+    g_autoptr(GPtrArray) best = g_ptr_array_new();
+    struct shortlist list = {MOST_PATTERNS, .candidates = best};
+    for (size_t i = 0; i < patterns.count; i++)
+        offer(&list, ((struct fold *)patterns.entries[i].value)->best);
+    cut(&list);
+    for (guint i = 0; i < best->len; i++)
+        ((struct candidate *)best->pdata[i])->fold->subject = subject_new(subjects);
+
+    bool has_rest[FILE_CLASS_COUNT] = {0};
+    for (size_t i = 0; i < patterns.count; i++) {
+        const struct fold *pattern = patterns.entries[i].value;
+        has_rest[pattern->best->member->class] |= !pattern->subject;
+    }
+    struct subject *rests[FILE_CLASS_COUNT];
+    for (enum file_class class = 0; class < FILE_CLASS_COUNT; class ++)
+        rests[class] = has_rest[class] ? subject_new(subjects) : NULL;
+
+    for (struct candidate *candidate = candidates; candidate < candidates + count; candidate++) {
+        if (candidate->has_own_row)
+            continue;
+        struct subject *named = candidate->fold->subject;
+        add_member(named ? named : rests[candidate->member->class], candidate->member, counted,
+                   named);
+    }
+    tally_clear(&patterns, NULL);
 }
 
 static struct table *rows_new(void)
@@ -185,9 +226,11 @@ static void add_row(struct subjects *tables, struct subject *subject,
         }
         g_free(subject->flows[layer]);
     }
+    g_ptr_array_add(tables->members,
+                    subject->name && subject->members == 1 ? (void *)subject->member : NULL);
     table_give_text(tables->rows, subject->name);
     table_give_text(tables->rows, subject->file);
-    table_add_text(tables->rows, file_class_name(subject->class));
+    table_add_text(tables->rows, file_class_name(subject->member->class));
     table_add_integer(tables->rows, subject->members);
     table_add_text(tables->rows, layers->str);
     table_add_integer(tables->rows, subject->counted[KIND_READ].totals.bytes);
@@ -201,20 +244,17 @@ static void add_row(struct subjects *tables, struct subject *subject,
     measures_clear(&all);
 }
 
-struct subjects subjects_of(const struct stats *stats, const struct subject_query *query)
+struct subjects subjects_of(const struct tally *members, const struct subject_query *query,
+                            const struct iotrail_overview *overview)
 {
-    struct tally members = {.value_size = sizeof(struct member)};
-    struct tally subjects = {.value_size = sizeof(struct subject)};
-    g_autoptr(GArray) parts = find_parts(stats, query, &members);
-    weigh((const void *)parts->data, parts->len);
-    assign_subjects(&members, query->most, &subjects);
-    for (guint i = 0; i < parts->len; i++)
-        add_part(&g_array_index(parts, struct part, i));
+    g_autoptr(GPtrArray) subjects = g_ptr_array_new_with_free_func(g_free);
+    g_autofree struct candidate *candidates = weigh(members, query);
+    add_own_rows(subjects, candidates, members->count, query);
+    if (members->count > query->most)
+        add_folded_rows(subjects, candidates, members->count, query->counted);
 
-    struct subjects tables = {rows_new(), flows_new(0)};
-    for (size_t i = 0; i < subjects.count; i++)
-        add_row(&tables, subjects.entries[i].value, stats->overview);
-    tally_clear(&members, NULL);
-    tally_clear(&subjects, NULL);
+    struct subjects tables = {rows_new(), flows_new(0), g_ptr_array_new()};
+    for (guint i = 0; i < subjects->len; i++)
+        add_row(&tables, subjects->pdata[i], overview);
     return tables;
 }

@@ -2,21 +2,29 @@
  * of their names, and the rest share a row. */
 #pragma once
 
-#include "analysis/stats.h"
+#include "report/members.h"
+
+/* A row counts one layer, so that nothing counts twice. */
+enum counted {
+    COUNT_LOWEST, /* for a file, as in `summary` */
+    COUNT_HIGHEST,
+};
+
+/* Of the layers that are counted. */
+int member_height(const struct member *member, enum counted counted);
 
 struct subject_query {
-    /* FIELD_PATH, FIELD_DATASET or FIELD_ORIGIN. A dataset is told from others by its file too. */
-    enum field field;
+    enum counted counted;
     size_t most;
-    GHashTable *pinned; /* names that get a row however light they are; or NULL */
+    const struct tally
+        *pinned; /* the keys of those that get a row however light they are; or NULL */
 };
 
 struct subjects {
-    /* Each counts one layer, so that nothing counts twice: for a file the lowest that used it, as
-     * in `summary`, and otherwise the highest. Folded rows come last. */
-    struct table *rows;
+    struct table *rows;  /* folded ones come last */
     struct table *flows; /* of all layers; see flows.h */
+    GPtrArray *members;  /* for each row, the one that it names, or NULL */
 };
 
-/* `stats` must have the query's fields, and FIELD_KIND. */
-struct subjects subjects_of(const struct stats *stats, const struct subject_query *query);
+struct subjects subjects_of(const struct tally *members, const struct subject_query *query,
+                            const struct iotrail_overview *overview);

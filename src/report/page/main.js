@@ -5,11 +5,11 @@ import { element, fill } from "./dom.js";
 import {
   conflictsSection,
   jobSection,
-  lanesSection,
   openCallsSection,
   requestsSection,
   stackSection,
 } from "./figures.js";
+import { lanesSection } from "./lanes.js";
 import { subjectsSection } from "./subjects.js";
 import { timelineSection } from "./timeline.js";
 import { verdictSection } from "./verdict.js";
