@@ -7,12 +7,22 @@ struct past_access {
     unsigned references;
 };
 
+struct read_list {
+    unsigned references, count, room;
+    struct past_access *accesses[];
+};
+
+/* The first few of a list, which the ranges that were read together share. */
+struct reads {
+    struct read_list *list;
+    unsigned count;
+};
+
 /* Bytes with the same past. */
 struct history {
     struct range range;
     struct past_access *write;
-    struct past_access **reads; /* since then */
-    unsigned read_count, read_room;
+    struct reads reads; /* since then */
 };
 
 struct file_histories {
@@ -26,9 +36,11 @@ struct pairing {
     struct tally files; /* of one part */
     uint64_t meeting_count, visit_count;
     uint64_t *last_visits; /* by actor */
+    struct past_access **last_reads;
 
     struct past_access *present;
     enum level level;
+    struct reads before, after; /* of the range that it met last */
 };
 
 static struct past_access *past_access_ref(struct past_access *access)
@@ -44,28 +56,36 @@ static void past_access_unref(struct past_access *access)
         g_free(access);
 }
 
+static struct reads reads_ref(struct reads reads)
+{
+    if (reads.list)
+        reads.list->references++;
+    return reads;
+}
+
+static void reads_clear(struct reads *reads)
+{
+    struct read_list *list = reads->list;
+    *reads = (struct reads){0};
+    if (!list || --list->references)
+        return;
+    for (unsigned i = 0; i < list->count; i++)
+        past_access_unref(list->accesses[i]);
+    g_free(list);
+}
+
 static void history_copied(void *value)
 {
     struct history *history = value;
     past_access_ref(history->write);
-    history->read_room = history->read_count;
-    history->reads = g_memdup2(history->reads, history->read_count * sizeof(void *));
-    for (unsigned i = 0; i < history->read_count; i++)
-        past_access_ref(history->reads[i]);
-}
-
-static void forget(struct history *history)
-{
-    past_access_unref(g_steal_pointer(&history->write));
-    while (history->read_count)
-        past_access_unref(history->reads[--history->read_count]);
+    reads_ref(history->reads);
 }
 
 static void history_free(void *value)
 {
     struct history *history = value;
-    forget(history);
-    g_free(history->reads);
+    past_access_unref(history->write);
+    reads_clear(&history->reads);
     g_free(history);
 }
 
@@ -106,21 +126,39 @@ static void meet(struct pairing *pairing, struct past_access *earlier)
         pairing->take(pairing->context, &pair);
 }
 
-static void keep_last_reads(struct pairing *pairing, struct history *history)
+/* Each actor's last, the latest first. They are valid until the next call. */
+static unsigned find_last_reads(struct pairing *pairing, struct reads reads)
 {
-    struct past_access **reads = history->reads;
+    unsigned count = 0;
     pairing->visit_count++;
-    for (unsigned i = history->read_count; i-- > 0;) {
-        uint64_t *last_visit = &pairing->last_visits[reads[i]->access.actor];
-        if (*last_visit == pairing->visit_count)
-            past_access_unref(g_steal_pointer(&reads[i]));
-        *last_visit = pairing->visit_count;
+    for (unsigned i = reads.count; i-- > 0;) {
+        struct past_access *read = reads.list->accesses[i];
+        if (pairing->last_visits[read->access.actor] != pairing->visit_count)
+            pairing->last_reads[count++] = read;
+        pairing->last_visits[read->access.actor] = pairing->visit_count;
     }
-    unsigned kept = 0;
-    for (unsigned i = 0; i < history->read_count; i++)
-        if (reads[i])
-            reads[kept++] = reads[i];
-    history->read_count = kept;
+    return count;
+}
+
+/* The caller must take a reference. */
+static struct reads with_present(struct pairing *pairing, struct reads reads)
+{
+    struct read_list *list = reads.list;
+    if (!list || reads.count < list->count || list->count == list->room) {
+        unsigned count = find_last_reads(pairing, reads);
+        unsigned room = 2 * count + 1;
+        list = g_malloc(sizeof *list + room * sizeof(void *));
+        *list = (struct read_list){.room = room};
+        while (count)
+            list->accesses[list->count++] = past_access_ref(pairing->last_reads[--count]);
+    }
+    list->accesses[list->count++] = past_access_ref(pairing->present);
+    return (struct reads){list, list->count};
+}
+
+static bool are_as_before(const struct pairing *pairing, struct reads reads)
+{
+    return reads.list == pairing->before.list && reads.count == pairing->before.count;
 }
 
 static void meet_write(void *pairing, void *history)
@@ -133,12 +171,12 @@ static void add_read(void *context, void *value)
     struct pairing *pairing = context;
     struct history *history = value;
     meet(pairing, history->write);
-    if (history->read_count == history->read_room) {
-        keep_last_reads(pairing, history);
-        history->read_room = 2 * history->read_count + 1;
-        history->reads = g_renew(struct past_access *, history->reads, history->read_room);
-    }
-    history->reads[history->read_count++] = past_access_ref(pairing->present);
+    if (!pairing->after.list || !are_as_before(pairing, history->reads))
+        pairing->after = with_present(pairing, history->reads);
+    pairing->before = history->reads;
+    struct reads old = history->reads;
+    history->reads = reads_ref(pairing->after);
+    reads_clear(&old);
 }
 
 static void add_write(void *context, void *value)
@@ -146,10 +184,12 @@ static void add_write(void *context, void *value)
     struct pairing *pairing = context;
     struct history *history = value;
     meet(pairing, history->write);
-    keep_last_reads(pairing, history);
-    for (unsigned i = 0; i < history->read_count; i++)
-        meet(pairing, history->reads[i]);
-    forget(history);
+    if (!are_as_before(pairing, history->reads))
+        for (unsigned i = find_last_reads(pairing, history->reads); i-- > 0;)
+            meet(pairing, pairing->last_reads[i]);
+    pairing->before = history->reads;
+    reads_clear(&history->reads);
+    past_access_unref(history->write);
     history->write = past_access_ref(pairing->present);
 }
 
@@ -169,6 +209,7 @@ static void add_access(struct pairing *pairing, const struct placed_access *acce
         struct range_map *map = &file->levels[pairing->level];
         map->type = &type;
         pairing->meeting_count++;
+        pairing->before = pairing->after = (struct reads){0};
         if (access->flags & ACCESS_WRITES)
             range_map_cover(map, range, true, add_write, pairing);
         else if (access->is_before_write)
@@ -189,9 +230,14 @@ static void find_by_part(const struct timeline *timeline, struct sorter *accesse
                          void (*take)(void *context, const struct pair *pair), void *context)
 {
     g_autofree uint64_t *last_visits = g_new0(uint64_t, timeline->graph.actor_count);
-    struct pairing pairing = {timeline, take, context,
+    g_autofree struct past_access **last_reads =
+        g_new(struct past_access *, timeline->graph.actor_count);
+    struct pairing pairing = {timeline,
+                              take,
+                              context,
                               .files.value_size = sizeof(struct file_histories),
-                              .last_visits = last_visits};
+                              .last_visits = last_visits,
+                              .last_reads = last_reads};
     sorter_rewind(accesses);
     for (const struct placed_access *access; (access = sorter_next(accesses));) {
         add_access(&pairing, access);

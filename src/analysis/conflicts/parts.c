@@ -1,10 +1,13 @@
 #include "analysis/conflicts/parts.h"
 
+#include "model/happens_before_actors.h"
+
 enum {
-    RANGE_BYTES = 400, /* with its access and its place in a tree */
-    MOST_SAMPLES = 1 << 16,
+    RANGE_BYTES = 400,    /* with its access and its place in a tree */
+    READS_PER_RANGE = 25, /* in a range's list, take as much */
+    MOST_SAMPLES = 1 << 15,
     /* Parts this much smaller than they may be are faster, as they stay in the cache. */
-    SMALL_PART = 256,
+    SMALL_PART = 128,
 };
 
 struct place {
@@ -14,18 +17,20 @@ struct place {
 struct sampled_range {
     int64_t file;
     struct range range;
+    bool is_read;
 };
 
 /* Where a sampled range begins or ends, and how many it stands for. */
 struct border {
     struct place place;
-    int64_t distinct_borders, opened_accesses;
+    int64_t distinct_borders, opened_reads, opened_accesses;
 };
 
-void parts_init(struct parts *parts, size_t memory)
+void parts_init(struct parts *parts, size_t memory, size_t actor_count)
 {
     *parts = (struct parts){
         .most_ranges = 1 + memory / RANGE_BYTES,
+        .actor_count = actor_count,
         .accesses.ranges.value_size = sizeof(struct sampled_range),
         .distinct.ranges.value_size = sizeof(struct sampled_range),
         .cuts = g_array_new(false, false, sizeof(struct place)),
@@ -65,7 +70,7 @@ static void offer(struct range_sample *sample, uint64_t key, struct sampled_rang
 
 void parts_sample(struct parts *parts, int64_t file, struct range range, size_t reader)
 {
-    struct sampled_range sampled = {file, range};
+    struct sampled_range sampled = {file, range, reader != NO_ACTOR};
     offer(&parts->accesses, parts->access_count++, sampled);
     offer(&parts->distinct, key_with(key_with(key_with(file, range.start), range.end), reader),
           sampled);
@@ -86,46 +91,56 @@ static void add_borders(GArray *borders, const struct range_sample *sample, bool
     int64_t distinct = is_distinct ? weight : 0;
     for (size_t i = 0; i < sample->ranges.count; i++) {
         const struct sampled_range *sampled = sample->ranges.entries[i].value;
+        int64_t reads = sampled->is_read ? distinct : 0;
         const struct border both[] = {
-            {{sampled->file, sampled->range.start + !is_distinct}, distinct, weight - distinct},
-            {{sampled->file, sampled->range.end}, distinct, distinct - weight},
+            {{sampled->file, sampled->range.start + !is_distinct},
+             distinct,
+             reads,
+             weight - distinct},
+            {{sampled->file, sampled->range.end}, distinct, -reads, distinct - weight},
         };
         g_array_append_vals(borders, both, 2);
     }
 }
 
-/* An access is repeated in each part that it reaches, so cuts go where few would be divided. */
-static void cut(struct parts *parts, const GArray *borders)
+/* Cuts where it must, and after `fewest` borders where it divides few accesses: an access is
+ * repeated in each part that it reaches. */
+static void cut(struct parts *parts, const GArray *borders, int64_t fewest)
 {
     const struct border *border = (const void *)borders->data;
     const struct border *end = border + borders->len;
-    int64_t most = 2 * (int64_t)parts->most_ranges;
     int64_t held = 0;
     int64_t divided = 0;
+    int64_t reads = 0;
+    g_array_set_size(parts->cuts, 0);
     while (border < end) {
         struct place place = border->place;
         int64_t here = 0;
+        int64_t lists = 0;
         for (; border < end && compare_places(&border->place, &place) == 0; border++) {
             here += border->distinct_borders;
+            reads += border->opened_reads;
             divided += border->opened_accesses;
+            lists = border->opened_reads ? border->distinct_borders : lists;
         }
-        if (held > most / 2 || (held > most / SMALL_PART && held > 8 * divided)) {
+        if (held > (int64_t)parts->most_ranges || (held > fewest && held > 8 * divided)) {
             g_array_append_val(parts->cuts, place);
             held = 0;
         }
-        held += here;
+        held += here + lists * MIN(reads, (int64_t)parts->actor_count) / READS_PER_RANGE;
     }
 }
 
 void parts_choose(struct parts *parts)
 {
-    if (parts->distinct.ranges.count << parts->distinct.shift > parts->most_ranges) {
-        g_autoptr(GArray) borders = g_array_new(false, false, sizeof(struct border));
-        add_borders(borders, &parts->distinct, true);
-        add_borders(borders, &parts->accesses, false);
-        g_array_sort(borders, compare_places);
-        cut(parts, borders);
-    }
+    g_autoptr(GArray) borders = g_array_new(false, false, sizeof(struct border));
+    add_borders(borders, &parts->distinct, true);
+    add_borders(borders, &parts->accesses, false);
+    g_array_sort(borders, compare_places);
+    /* With one part, the pairs need no sorting. */
+    cut(parts, borders, INT64_MAX);
+    if (parts->cuts->len)
+        cut(parts, borders, (int64_t)parts->most_ranges / SMALL_PART);
     tally_clear(&parts->accesses.ranges, NULL);
     tally_clear(&parts->distinct.ranges, NULL);
 }

@@ -13,15 +13,16 @@ struct range_sample {
 
 struct parts {
     size_t most_ranges; /* in one part */
+    size_t actor_count;
     uint64_t access_count;
     struct range_sample accesses, distinct;
     GArray *cuts; /* where each part but the first begins */
 };
 
-void parts_init(struct parts *parts, size_t memory);
+void parts_init(struct parts *parts, size_t memory, size_t actor_count);
 void parts_clear(struct parts *parts);
 
-/* For each access. `reader` is the same for all writes, since only the last is remembered. */
+/* For each access. `reader` is NO_ACTOR for a write, since only the last is remembered. */
 void parts_sample(struct parts *parts, int64_t file, struct range range, size_t reader);
 void parts_choose(struct parts *parts);
 

@@ -16,7 +16,8 @@ void timeline_replay(struct timeline *timeline, struct step_log *log)
     order_graph_init(&timeline->graph, &timeline->sorting, actors->overview->process_count);
     timeline->steps = sorter_new(&timeline->sorting, sizeof(struct placed_step));
     timeline->general_releases = g_new0(GArray *, actors->overview->process_count);
-    parts_init(&timeline->parts, timeline->survey->options->memory / SHARES_FOR_HISTORIES);
+    parts_init(&timeline->parts, timeline->survey->options->memory / SHARES_FOR_HISTORIES,
+               actors->count);
 
     struct replay *replay = replay_new(log, actors, &timeline->graph);
     const struct iotrail_process *process;
