@@ -5,7 +5,7 @@
 
 struct actor {
     struct party party;
-    size_t image;
+    size_t index, image;
     struct step step; /* that it takes next */
     bool was_forked, has_exited;
     GSList *reapers;    /* that wait for its exit */
@@ -26,7 +26,7 @@ struct replay {
 
 static struct heap_entry entry_of(const struct actor *actor)
 {
-    return (struct heap_entry){actor->step.turn, actor->step.end_ns, actor->party.slot.number};
+    return (struct heap_entry){actor->step.turn, actor->step.end_ns, actor->index};
 }
 
 static int compare_actors(const void *a, const void *b)
@@ -53,8 +53,8 @@ struct replay *replay_new(struct step_log *log, const struct actors *actors,
     for (size_t i = 0; i < actors->count; i++) {
         const struct iotrail_process *first = actors->by_pid[i];
         struct actor *actor = &replay->actors[first->index];
-        actor->party.slot = (struct slot){graph, (uint32_t)first->index};
-        actor->image = first->index;
+        actor->party.slot = (struct slot){graph, actors->seat_of[first->index]};
+        actor->index = actor->image = first->index;
         int64_t start_ns = first->start_ns - first->start_ns % overview->resolution_ns;
         actor->step = (struct step){.turn = taking_turn(start_ns), .kind = STEP_START};
         heap_add(&replay->ready, entry_of(actor));
@@ -77,7 +77,7 @@ uint64_t replay_free(struct replay *replay)
 
 static struct actor *parent_of(struct replay *replay, const struct actor *actor)
 {
-    size_t parent = actor_parent(replay->lineage, actor->party.slot.number);
+    size_t parent = actor_parent(replay->lineage, actor->index);
     return parent == NO_ACTOR ? NULL : &replay->actors[parent];
 }
 
@@ -145,8 +145,7 @@ static void load_step(struct replay *replay, struct actor *actor)
  * its parent knows by then. */
 static bool may_run_ahead(const struct replay *replay, const struct actor *actor)
 {
-    return actor->step.kind <= STEP_PROBE &&
-           !replay->lineage->has_children[actor->party.slot.number];
+    return actor->step.kind <= STEP_PROBE && !replay->lineage->has_children[actor->index];
 }
 
 /* The actor is first in `ready`, and has taken its step. It takes a few more if it may, since among

@@ -1,5 +1,6 @@
 #include "model/happens_before_actors.h"
 
+#include "base/compiler.h"
 #include "base/list.h"
 #include "calls/layers.h"
 
@@ -15,6 +16,31 @@ static int compare_pids(const void *a, const void *b)
     if (left->pid != right->pid)
         return left->pid < right->pid ? -1 : 1;
     return (left->start_ns > right->start_ns) - (left->start_ns < right->start_ns);
+}
+
+static int compare_ranks(const void *a, const void *b)
+{
+    const struct iotrail_process *left = *(const struct iotrail_process *const *)a;
+    const struct iotrail_process *right = *(const struct iotrail_process *const *)b;
+    return left->rank != right->rank ? COMPARE(left->rank, right->rank) : compare_pids(a, b);
+}
+
+/* An actor has the rank of its last image. */
+static void give_seats(struct actors *actors)
+{
+    size_t process_count = actors->overview->process_count;
+    g_autofree const struct iotrail_process **lasts =
+        g_new(const struct iotrail_process *, process_count + 1);
+    size_t count = 0;
+    for (size_t i = 0; i < process_count; i++)
+        if (actors->next_image[i] == NO_ACTOR)
+            lasts[count++] = actors->overview->processes[i];
+    qsort(lasts, count, sizeof(void *), compare_ranks);
+    actors->seat_of = g_new0(uint32_t, process_count);
+    for (size_t seat = 0; seat < count; seat++)
+        actors->seat_of[actors->actor_of[lasts[seat]->index]] = (uint32_t)seat;
+    for (size_t i = 0; i < process_count; i++)
+        actors->seat_of[i] = actors->seat_of[actors->actor_of[i]];
 }
 
 void actors_init(struct actors *actors, const struct iotrail_trace *trace)
@@ -46,6 +72,7 @@ void actors_init(struct actors *actors, const struct iotrail_trace *trace)
         if (actors->by_pid[i]->parent)
             actors->has_children[actor_parent(actors, actors->by_pid[i]->index)] = true;
     qsort(actors->by_pid, actors->count, sizeof(void *), compare_pids);
+    give_seats(actors);
 }
 
 void actors_clear(struct actors *actors)
@@ -55,6 +82,7 @@ void actors_clear(struct actors *actors)
     g_free(actors->is_parent);
     g_free(actors->has_children);
     g_free(actors->by_pid);
+    g_free(actors->seat_of);
 }
 
 size_t actor_parent(const struct actors *actors, size_t actor)

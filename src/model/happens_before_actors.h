@@ -12,6 +12,8 @@ struct actors {
     bool *is_parent;                       /* by process: it forked or became another */
     bool *has_children;                    /* by actor */
     const struct iotrail_process **by_pid; /* first images, by host, pid and start */
+    /* By process: its actor's place in the order of ranks, where neighbours know much the same. */
+    uint32_t *seat_of;
     size_t count;
 };
 

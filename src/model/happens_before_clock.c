@@ -2,7 +2,6 @@
 
 #include "model/tally.h"
 
-#include <glib.h>
 #include <string.h>
 
 enum { FANOUT_BITS = 3, FANOUT = 1 << FANOUT_BITS, MALLOC_OVERHEAD = 16 };
@@ -16,6 +15,7 @@ struct vector_clock {
     uint32_t references;
     uint8_t height; /* 0 for a leaf */
     bool has_heir;
+    bool is_listed; /* among the full nodes */
     union {
         int64_t positions[FANOUT];
         struct vector_clock *children[FANOUT];
@@ -28,11 +28,35 @@ struct recent_join {
     struct vector_clock *result;
 };
 
+static guint hash_content(const void *pointer)
+{
+    const struct vector_clock *node = pointer;
+    uint64_t key = 0;
+    for (int i = 0; i < FANOUT; i++)
+        key = key * 0x9e3779b97f4a7c15 + (uint64_t)node->positions[i];
+    return (guint)key_with(key, 0);
+}
+
+static gboolean is_same(const void *left, const void *right)
+{
+    const struct vector_clock *a = left;
+    const struct vector_clock *b = right;
+    return a->height == b->height && memcmp(a->positions, b->positions, sizeof a->positions) == 0;
+}
+
+static void unlist(struct clock_space *space, struct vector_clock *node)
+{
+    if (node->is_listed)
+        g_hash_table_remove(space->full_nodes, node);
+    node->is_listed = false;
+}
+
 void clock_space_init(struct clock_space *space, size_t actor_count)
 {
     size_t join_count = (size_t)1 << g_bit_storage(CLAMP(4 * actor_count, 1, 50000));
     *space = (struct clock_space){.join_count = join_count,
-                                  .joins = g_new0(struct recent_join, join_count)};
+                                  .joins = g_new0(struct recent_join, join_count),
+                                  .full_nodes = g_hash_table_new(hash_content, is_same)};
     for (size_t reach = FANOUT; reach < actor_count; reach *= FANOUT)
         space->height++;
 }
@@ -49,6 +73,7 @@ void clock_space_clear(struct clock_space *space)
 {
     clock_space_trim(space);
     g_free(space->joins);
+    g_hash_table_unref(space->full_nodes);
 }
 
 struct vector_clock *vector_clock_ref(struct vector_clock *clock)
@@ -63,6 +88,7 @@ void vector_clock_clear(struct clock_space *space, struct vector_clock **clock)
     struct vector_clock *node = g_steal_pointer(clock);
     if (!node || --node->references)
         return;
+    unlist(space, node);
     for (int i = 0; node->height && i < FANOUT; i++)
         if (node->children[i])
             vector_clock_clear(space, &node->children[i]);
@@ -81,6 +107,7 @@ static struct vector_clock *publish(struct clock_space *space, const struct vect
 {
     struct vector_clock *node = g_memdup2(draft, sizeof *draft);
     node->references = 1;
+    node->is_listed = false;
     space->bytes += sizeof *node + MALLOC_OVERHEAD;
     return node;
 }
@@ -122,23 +149,48 @@ static struct vector_clock *own(struct clock_space *space, struct vector_clock *
         for (int i = 0; height && i < FANOUT; i++)
             vector_clock_ref(old->children[i]);
     }
+    unlist(space, *place);
     descend(space, *place, old);
     return *place;
 }
 
+/* Actors that learn the same by different ways come to share it, and need not compare it again.
+ * That pays where all below a node is known. */
+static void share(struct clock_space *space, struct vector_clock **place)
+{
+    struct vector_clock *node = *place;
+    for (int i = 0; i < FANOUT; i++)
+        if (!node->positions[i])
+            return;
+    for (int i = 0; node->height && i < FANOUT; i++)
+        if (!node->children[i]->is_listed)
+            return;
+    struct vector_clock *known = g_hash_table_lookup(space->full_nodes, node);
+    if (!known) {
+        node->is_listed = g_hash_table_add(space->full_nodes, node);
+        return;
+    }
+    vector_clock_clear(space, place);
+    *place = vector_clock_ref(known);
+}
+
+static void raise_node(struct clock_space *space, struct vector_clock **place, unsigned height,
+                       const struct tick *tick)
+{
+    struct vector_clock *node = own(space, place, height);
+    node->expiry = MAX(node->expiry, tick->expiry);
+    if (height)
+        raise_node(space, &node->children[branch(tick->actor, height)], height - 1, tick);
+    else
+        node->positions[branch(tick->actor, 0)] = tick->position;
+    if (space->shares_results)
+        share(space, place);
+}
+
 void vector_clock_raise(struct clock_space *space, struct vector_clock **clock, struct tick tick)
 {
-    if (tick.expiry < space->now || vector_clock_get(*clock, tick.actor) >= tick.position)
-        return;
-    for (unsigned height = space->height;; height--) {
-        struct vector_clock *node = own(space, clock, height);
-        node->expiry = MAX(node->expiry, tick.expiry);
-        if (!height) {
-            node->positions[branch(tick.actor, 0)] = tick.position;
-            return;
-        }
-        clock = &node->children[branch(tick.actor, height)];
-    }
+    if (tick.expiry >= space->now && vector_clock_get(*clock, tick.actor) < tick.position)
+        raise_node(space, clock, space->height, &tick);
 }
 
 static struct vector_clock *joined(struct clock_space *space, struct vector_clock *a,
@@ -156,12 +208,13 @@ static struct vector_clock *join_contents(struct clock_space *space, struct vect
         else if (older->children[i] || newer->children[i])
             draft.children[i] = joined(space, older->children[i], newer->children[i]);
     }
-    struct vector_clock *same = older;
-    if (memcmp(draft.positions, same->positions, sizeof draft.positions) != 0)
-        same = newer;
-    if (memcmp(draft.positions, same->positions, sizeof draft.positions) != 0) {
+    struct vector_clock *same = is_same(older, &draft) ? older : newer;
+    if (!is_same(same, &draft)) {
         descend(space, &draft, newer->has_heir ? older : newer);
-        return publish(space, &draft);
+        struct vector_clock *result = publish(space, &draft);
+        if (space->shares_results)
+            share(space, &result);
+        return result;
     }
     for (int i = 0; draft.height && i < FANOUT; i++)
         if (draft.children[i])

@@ -2,6 +2,8 @@
  * of any number of actors leaves one clock for them all. They shed what has expired. */
 #pragma once
 
+#include <glib.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,12 +12,14 @@ struct vector_clock;
 
 /* The clocks of one set of actors. Not for two threads at once. */
 struct clock_space {
-    int64_t now; /* for the caller to advance */
+    int64_t now;         /* for the caller to advance */
+    bool shares_results; /* for the caller to set, if actors pass on what they learn */
     size_t bytes;
     unsigned height;
     uint64_t last_serial;
     size_t join_count;
     struct recent_join *joins;
+    GHashTable *full_nodes; /* by their content; it holds no references */
 };
 
 /* An actor's past up to a position. A clock may forget it once `now` is past `expiry`, which must

@@ -6,7 +6,7 @@
 #include "model/tally.h"
 
 struct party {
-    struct slot slot; /* has the actor's number */
+    struct slot slot; /* its number is the actor's seat */
     bool has_news;
 };
 

@@ -14,7 +14,8 @@ enum edge_kind {
     EDGE_CLEAR, /* `to` */
 };
 
-/* As a sort_key, it goes by position. An actor's slot has the actor's number. */
+/* As a sort_key, it goes by position. Here, and in what follows the graph, an actor's number is its
+ * seat, which is also the number of its slot. */
 struct edge {
     int64_t position;
     uint64_t kind : 2, from : 31, to : 31;

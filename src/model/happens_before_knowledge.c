@@ -15,6 +15,7 @@ void knowledge_init(struct knowledge *knowledge, struct order_graph *graph, bool
         .slots = g_new0(struct known, graph->slot_count),
     };
     clock_space_init(&knowledge->space, graph->actor_count);
+    knowledge->space.shares_results = !is_first_hand;
     sorter_rewind(graph->edges);
 }
 

@@ -320,6 +320,7 @@ static void test_clocks_agree_with_arrays_until_they_expire(void **state)
     struct vector_clock *clocks[CLOCKS] = {0};
     struct clock_space space;
     clock_space_init(&space, ACTORS);
+    space.shares_results = true;
     for (space.now = 1; space.now < TURNS; space.now++) {
         int to = g_rand_int_range(random, 0, CLOCKS);
         int from = g_rand_int_range(random, 0, CLOCKS);

@@ -21,13 +21,14 @@ struct file_views {
 /* A moment that an unsettled pair asks about. */
 struct question {
     struct sort_key key; /* the moment, and the pair's position */
-    size_t actor;
+    size_t seat;
 };
 
-/* The pairs that one run judges: from a position on, those whose first actor is in a range. */
+/* The pairs that one run judges: from a position on, those whose first actor has one of these
+ * seats. */
 struct docket {
     int64_t from;
-    size_t first_actor, end_actor;
+    size_t first_seat, end_seat;
 };
 
 struct judge {
@@ -84,6 +85,11 @@ static void *views_key(int64_t file, size_t actor)
     return GSIZE_TO_POINTER(key_with((uint64_t)file, actor));
 }
 
+static struct vector_clock *clock_of(const struct judge *judge, size_t actor)
+{
+    return knowledge_of(&judge->knowledge, judge->actors->seat_of[actor]);
+}
+
 static void add_refresh(struct judge *judge, const struct refresh *refresh)
 {
     if (g_hash_table_size(judge->views) > judge->most_views)
@@ -100,7 +106,7 @@ static void add_refresh(struct judge *judge, const struct refresh *refresh)
             continue;
         vector_clock_clear(views->space, &view->clock);
         *view = (struct view){refresh->key.major, refresh->ns, refresh->group,
-                              vector_clock_ref(knowledge_of(&judge->knowledge, refresh->actor))};
+                              vector_clock_ref(clock_of(judge, refresh->actor))};
     }
 }
 
@@ -115,17 +121,17 @@ static bool reach_edges(struct judge *judge, int64_t position)
         drop_views(judge, knowledge->space.now, expiry);
         if (knowledge->space.bytes <= judge->most_bytes / 4 * 3)
             continue;
-        if (judge->docket.end_actor - judge->docket.first_actor > 1)
+        if (judge->docket.end_seat - judge->docket.first_seat > 1)
             return false;
         judge->most_bytes = 2 * knowledge->space.bytes;
     }
     return true;
 }
 
-static bool is_on_docket(const struct judge *judge, size_t actor, int64_t position)
+static bool is_on_docket(const struct judge *judge, size_t seat, int64_t position)
 {
-    return position >= judge->docket.from && actor >= judge->docket.first_actor &&
-           actor < judge->docket.end_actor;
+    return position >= judge->docket.from && seat >= judge->docket.first_seat &&
+           seat < judge->docket.end_seat;
 }
 
 static bool reach(struct judge *judge, int64_t position)
@@ -144,9 +150,9 @@ static bool reach(struct judge *judge, int64_t position)
             continue;
         }
         const struct question *question = sorter_next(judge->questions);
-        if (is_on_docket(judge, question->actor, question->key.minor))
+        if (is_on_docket(judge, question->seat, question->key.minor))
             knowledge_follow(&judge->knowledge,
-                             (struct tick){question->actor, next, question->key.minor});
+                             (struct tick){question->seat, next, question->key.minor});
     }
 }
 
@@ -164,9 +170,9 @@ static const struct view *view_of(const struct judge *judge, int64_t file, size_
     return NULL;
 }
 
-static size_t first_actor(const struct judge *judge, const struct pair *pair)
+static size_t first_seat(const struct judge *judge, const struct pair *pair)
 {
-    return judge->actors->actor_of[pair->calls[0].process];
+    return judge->actors->seat_of[pair->calls[0].process];
 }
 
 /* What the clocks show, and the most that could be so. */
@@ -174,12 +180,12 @@ static void look(const struct judge *judge, const struct pair *pair, struct sigh
                  struct sight *most)
 {
     bool by_timestamps = judge->timeline->by_timestamps;
-    size_t first = first_actor(judge, pair);
+    size_t first = first_seat(judge, pair);
     size_t second = judge->actors->actor_of[pair->calls[1].process];
     *least = *most = (struct sight){pair->calls[0].start_ns, .now = pair->calls[1].start_ns};
     if (!by_timestamps) {
         least->start = most->start = first_position(pair);
-        least->now = vector_clock_get(knowledge_of(&judge->knowledge, second), first);
+        least->now = vector_clock_get(clock_of(judge, second), first);
         most->now = knowledge_given(&judge->knowledge, first);
     }
     for (enum model model = MODEL_SESSION; model < MODEL_COUNT; model++) {
@@ -198,7 +204,7 @@ static void look(const struct judge *judge, const struct pair *pair, struct sigh
 static void put_off(struct judge *judge, const struct pair *pair, const struct sight *most)
 {
     sorter_add(judge->unsettled, pair);
-    struct question question = {{most->start, pair->key.major}, first_actor(judge, pair)};
+    struct question question = {{most->start, pair->key.major}, first_seat(judge, pair)};
     sorter_add(judge->questions, &question);
     for (enum model model = 0; model < MODEL_COUNT; model++) {
         int64_t moment = pair->progress.moments[model];
@@ -244,7 +250,7 @@ static void hear_docket(struct judge *judge, struct docket docket)
     sorter_rewind(judge->unsettled);
     const struct pair *pair;
     while ((pair = sorter_next(judge->unsettled))) {
-        if (!is_on_docket(judge, first_actor(judge, pair), pair->key.major))
+        if (!is_on_docket(judge, first_seat(judge, pair), pair->key.major))
             continue;
         if (!reach(judge, pair->key.major))
             break;
@@ -254,9 +260,9 @@ static void hear_docket(struct judge *judge, struct docket docket)
     if (!pair)
         return;
     int64_t from = pair->key.major;
-    size_t middle = (docket.first_actor + docket.end_actor) / 2;
-    hear_docket(judge, (struct docket){from, docket.first_actor, middle});
-    hear_docket(judge, (struct docket){from, middle, docket.end_actor});
+    size_t middle = (docket.first_seat + docket.end_seat) / 2;
+    hear_docket(judge, (struct docket){from, docket.first_seat, middle});
+    hear_docket(judge, (struct docket){from, middle, docket.end_seat});
 }
 
 int judge_steps(const struct survey *survey, struct step_log *log, bool by_timestamps,
@@ -283,7 +289,7 @@ int judge_steps(const struct survey *survey, struct step_log *log, bool by_times
     begin_run(&judge, true);
     pairs_find(&timeline, accesses, hear_at_first_hand, &judge);
     end_run(&judge);
-    hear_docket(&judge, (struct docket){.end_actor = timeline.graph.actor_count});
+    hear_docket(&judge, (struct docket){.end_seat = timeline.graph.actor_count});
 
     sorter_free(judge.refreshes);
     sorter_free(judge.unsettled);
