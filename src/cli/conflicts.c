@@ -43,6 +43,7 @@ static bool check(void)
                  given.models);
         return false;
     }
+    options.verdicts_only = !given.models;
     options.all_files = given.all_files;
     for (options.order = ORDER_BEST; options.order <= ORDER_TIMESTAMPS; options.order++)
         if (g_strcmp0(given.order, order_source_name(options.order)) == 0)

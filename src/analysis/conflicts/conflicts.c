@@ -73,8 +73,11 @@ struct conflicts conflicts_find(struct iotrail_trace *trace, const struct iotrai
     struct conflict_options chosen = options ? *options : (struct conflict_options){0};
     chosen.models = chosen.models ? chosen.models : ALL_MODELS;
     chosen.memory = chosen.memory ? chosen.memory : DEFAULT_MEMORY;
-    struct survey survey = {
-        .trace = trace, .filter = filter ? filter : &everything, .options = &chosen};
+    struct sorting sorting = {.memory = chosen.memory / SHARES_FOR_SORTING};
+    struct survey survey = {.trace = trace,
+                            .filter = filter ? filter : &everything,
+                            .options = &chosen,
+                            .sorting = &sorting};
     survey_take(&survey);
 
     struct conflicts conflicts = {.notes = g_ptr_array_new_with_free_func(g_free)};
@@ -87,12 +90,12 @@ struct conflicts conflicts_find(struct iotrail_trace *trace, const struct iotrai
     } else if (survey.contested.count) {
         struct step_log *log = step_log_new(survey.actors.overview->process_count);
         places = file_steps_log(&survey, log, order == ORDER_HAPPENS_BEFORE);
-        int error = judge_steps(&survey, log, order == ORDER_TIMESTAMPS, &findings);
-        if (error)
-            conflicts.error = g_strdup_printf(
-                "cannot keep a temporary file in %s: %s; set TMPDIR to a directory with room",
-                g_get_tmp_dir(), g_strerror(error));
+        judge_steps(&survey, log, order == ORDER_TIMESTAMPS, &findings);
     }
+    if (sorting.error && !conflicts.error)
+        conflicts.error = g_strdup_printf(
+            "cannot keep a temporary file in %s: %s; set TMPDIR to a directory with room",
+            g_get_tmp_dir(), g_strerror(sorting.error));
     if (!conflicts.error) {
         findings_tabulate(&findings, &survey, places, order, &conflicts);
         note_gaps(&survey, &findings, &conflicts);

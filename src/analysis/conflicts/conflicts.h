@@ -19,8 +19,9 @@ const char *order_source_name(enum order_source source);
 struct conflict_options {
     unsigned models; /* bit 1 << model for each */
     enum order_source order;
-    bool all_files; /* also MPI's scratch files and system files */
-    size_t memory;  /* in bytes, for what could be kept on disk or worked out in parts */
+    bool all_files;     /* also MPI's scratch files and system files */
+    bool verdicts_only; /* leaves `rows` NULL */
+    size_t memory;      /* in bytes, for what could be kept on disk or worked out in parts */
     /* Gives up, with an `error`, if more overlapping or irregular accesses would make it slow. */
     size_t most_accesses;
 };

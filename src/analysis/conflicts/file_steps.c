@@ -4,6 +4,7 @@
 #include "model/happens_before_calls.h"
 
 enum { FLAG_DSYNC = 010000 }; /* as the trace has it; O_SYNC includes it */
+enum { MOST_OWN_PLACES = 1 << 15 };
 enum {
     BY_COMMIT = 1U << MODEL_COMMIT,
     BY_SESSION = 1U << MODEL_SESSION,
@@ -98,6 +99,8 @@ static uint32_t place_number(struct logger *logger, const struct iotrail_event *
     for (int i = 0; i < 2; i++)
         key = key_with(key_with(key, (uintptr_t)place.functions[i]), (uintptr_t)place.sites[i]);
 
+    if (logger->place_numbers.count == MOST_OWN_PLACES)
+        tally_clear(&logger->place_numbers, NULL);
     uint32_t *own = tally_at(&logger->place_numbers, key);
     if (unlikely(!*own)) {
         struct logging *logging = logger->logging;

@@ -184,7 +184,8 @@ void findings_tabulate(const struct findings *findings, const struct survey *sur
     for (size_t i = 0; i < findings->rows.count; i++)
         g_ptr_array_add(rows, findings->rows.entries[i].value);
     g_ptr_array_sort(rows, compare_findings);
-    conflicts->rows = tabulate_rows(rows, survey, places, order);
+    if (!survey->options->verdicts_only)
+        conflicts->rows = tabulate_rows(rows, survey, places, order);
 
     static const struct table_column columns[] = {
         {"model", UNIT_TEXT},  {"safe", UNIT_BOOL},    {"conflicts", UNIT_COUNT},

@@ -265,12 +265,11 @@ static void hear_docket(struct judge *judge, struct docket docket)
     hear_docket(judge, (struct docket){from, middle, docket.end_seat});
 }
 
-int judge_steps(const struct survey *survey, struct step_log *log, bool by_timestamps,
-                struct findings *findings)
+void judge_steps(const struct survey *survey, struct step_log *log, bool by_timestamps,
+                 struct findings *findings)
 {
-    struct timeline timeline = {
-        survey, {survey->options->memory / SHARES_FOR_SORTING, 0}, .by_timestamps = by_timestamps};
-    struct sorting *sorting = &timeline.sorting;
+    struct timeline timeline = {.survey = survey, .by_timestamps = by_timestamps};
+    struct sorting *sorting = survey->sorting;
     timeline_replay(&timeline, log);
     findings->unmatched = timeline.unmatched;
     sorting->error = sorting->error ? sorting->error : step_log_error(log);
@@ -295,5 +294,4 @@ int judge_steps(const struct survey *survey, struct step_log *log, bool by_times
     sorter_free(judge.unsettled);
     sorter_free(judge.questions);
     timeline_clear(&timeline);
-    return sorting->error;
 }

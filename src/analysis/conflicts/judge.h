@@ -7,6 +7,6 @@
 
 #include "analysis/conflicts/findings.h"
 
-/* Frees the log as soon as it can. Returns the errno of a failure with a temporary file, or 0. */
-int judge_steps(const struct survey *survey, struct step_log *log, bool by_timestamps,
-                struct findings *findings);
+/* Frees the log as soon as it can. Its error becomes that of the survey's sorting. */
+void judge_steps(const struct survey *survey, struct step_log *log, bool by_timestamps,
+                 struct findings *findings);

@@ -259,7 +259,7 @@ void pairs_find(struct timeline *timeline, struct sorter *accesses,
         find_by_part(timeline, accesses, take, context);
         return;
     }
-    struct sorter *pairs = sorter_new(&timeline->sorting, sizeof(struct pair));
+    struct sorter *pairs = sorter_new(timeline->survey->sorting, sizeof(struct pair));
     find_by_part(timeline, accesses, keep, pairs);
     sorter_rewind(pairs);
     struct sort_key last = {0};

@@ -1,14 +1,9 @@
 #include "analysis/conflicts/survey.h"
 
-#include "analysis/conflicts/overlaps.h"
+#include "analysis/conflicts/runs.h"
 #include "model/file_class.h"
 #include "model/traits.h"
 #include "reader/filter.h"
-
-#include <stdlib.h>
-
-/* Of all threads together. Past it, runs are coarsened, and the second pass sorts them out. */
-enum { MOST_RUNS = 1 << 21 };
 
 /* Folds a process's accesses of one kind to one file: neighbours into blocks, blocks into runs. */
 struct folder {
@@ -22,60 +17,24 @@ struct surveyor {
     const struct survey *survey;
     struct access_reader reader;
     struct tally folders, paths;
-    GArray *runs, *changes;
-    guint run_limit;
+    bool is_alone;
+    struct run_batch runs;
+    GArray *changes;
     uint64_t access_count, run_count;
     bool saw_library_data, saw_places, saw_mpiio, saw_communication;
 };
 
 struct gathering {
     struct survey *survey;
-    GArray *runs, *changes;
+    struct run_store *runs;
+    GArray *changes;
+    bool is_alone;
 };
-
-/* Runs are alike if this gives 0. */
-static int compare_runs(const void *a, const void *b)
-{
-    const struct run *left = a;
-    const struct run *right = b;
-    if (left->file != right->file)
-        return COMPARE(left->file, right->file);
-    if (left->actor != right->actor)
-        return COMPARE(left->actor, right->actor);
-    return (left->levels - right->levels) * 4 + (left->is_write - right->is_write) * 2 +
-           (!left->length - !right->length) * 16;
-}
-
-/* Replaces the runs that are alike by one block around them. */
-static void coarsen(GArray *array)
-{
-    struct run *runs = (void *)array->data;
-    qsort(runs, array->len, sizeof *runs, compare_runs);
-    guint kept = 0;
-    for (guint i = 0; i < array->len; i++) {
-        struct run *last = &runs[kept - (kept > 0)];
-        if (!kept || compare_runs(last, &runs[i]) != 0) {
-            runs[kept++] = runs[i];
-        } else if (!last->length) {
-            last->count += runs[i].count;
-        } else {
-            int64_t end = MAX(run_end(last), run_end(&runs[i]));
-            last->offset = MIN(last->offset, runs[i].offset);
-            last->length = end - last->offset;
-            last->count = 1;
-        }
-    }
-    g_array_set_size(array, kept);
-}
 
 static void add_run(struct surveyor *surveyor, const struct run *run)
 {
     if (run->count && !survey_is_too_long(surveyor->survey, ++surveyor->run_count))
-        g_array_append_vals(surveyor->runs, run, 1);
-    if (surveyor->runs->len >= surveyor->run_limit) {
-        coarsen(surveyor->runs);
-        surveyor->run_limit = MAX(surveyor->run_limit, 2 * surveyor->runs->len);
-    }
+        run_batch_add(&surveyor->runs, run);
 }
 
 static void end_block(struct surveyor *surveyor, struct folder *folder)
@@ -199,12 +158,12 @@ static void survey_process(void *state, struct iotrail_cursor *cursor)
         struct access access;
         if (meaning->moves_data) {
             note_layer(surveyor, event->function->layer);
-            if (access_read(&surveyor->reader, event, meaning, &access))
+            if (!surveyor->is_alone && access_read(&surveyor->reader, event, meaning, &access))
                 add_access(surveyor, event, &access);
-        } else if (meaning->names_file) {
+        } else if (meaning->names_file && !surveyor->is_alone) {
             add_change(surveyor, event);
         } else if (meaning->new_fd >= 0 && event->function->op == IOTRAIL_OP_OPEN) {
-            if (surveyor->survey->actors.is_parent[event->process->index])
+            if (surveyor->survey->actors.is_parent[event->process->index] && !surveyor->is_alone)
                 add_bequest(surveyor, event);
         } else if (meaning->communicates) {
             surveyor->saw_communication |= !(event->enclosing_layers & IO_LAYERS);
@@ -215,16 +174,17 @@ static void survey_process(void *state, struct iotrail_cursor *cursor)
 
 static void *create_surveyor(void *context)
 {
-    const struct survey *survey = ((struct gathering *)context)->survey;
+    const struct gathering *gathering = context;
+    const struct survey *survey = gathering->survey;
     struct surveyor *surveyor = g_new(struct surveyor, 1);
     *surveyor = (struct surveyor){
         .survey = survey,
         .reader = access_reader_for(survey->filter),
         .folders.value_size = sizeof(struct folder),
         .paths.value_size = sizeof(char *),
-        .runs = g_array_new(false, false, sizeof(struct run)),
+        .is_alone = gathering->is_alone,
+        .runs = run_batch_new(gathering->runs),
         .changes = g_array_new(false, false, sizeof(struct name_change)),
-        .run_limit = MOST_RUNS / g_get_num_processors(),
     };
     return surveyor;
 }
@@ -239,7 +199,7 @@ static void merge_surveyor(void *context, void *state)
     struct gathering *gathering = context;
     struct survey *survey = gathering->survey;
     struct surveyor *surveyor = state;
-    g_array_append_vals(gathering->runs, surveyor->runs->data, surveyor->runs->len);
+    run_batch_end(&surveyor->runs);
     g_array_append_vals(gathering->changes, surveyor->changes->data, surveyor->changes->len);
     for (size_t i = 0; i < surveyor->paths.count; i++) {
         struct tally_bucket path = surveyor->paths.entries[i];
@@ -255,7 +215,6 @@ static void merge_surveyor(void *context, void *state)
 
     access_reader_clear(&surveyor->reader);
     tally_clear(&surveyor->paths, free_path);
-    g_array_unref(surveyor->runs);
     g_array_unref(surveyor->changes);
     g_free(surveyor);
 }
@@ -264,12 +223,6 @@ const char *survey_path(const struct survey *survey, uint64_t name)
 {
     char **text = tally_find(&survey->paths, name);
     return text ? *text : NULL;
-}
-
-static int compare_groups(const void *a, const void *b, void *names)
-{
-    return COMPARE(names_group(names, ((const struct run *)a)->file),
-                   names_group(names, ((const struct run *)b)->file));
 }
 
 static void count_unknown(struct survey *survey, const struct run *runs, size_t count,
@@ -285,8 +238,9 @@ static void count_unknown(struct survey *survey, const struct run *runs, size_t 
     }
 }
 
-static void examine_file(struct survey *survey, const struct run *runs, size_t count)
+static void examine_file(void *context, const struct run *runs, size_t count)
 {
+    struct survey *survey = context;
     struct contested_file file = {0};
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
         if (runs_are_shared(runs, count, 1U << level))
@@ -301,27 +255,36 @@ static void examine_file(struct survey *survey, const struct run *runs, size_t c
                                             names_group(&survey->names, runs->file)) = file;
 }
 
+/* Then nothing can be in conflict. */
+static bool has_one_actor(const struct actors *actors)
+{
+    size_t seen = NO_ACTOR;
+    for (size_t i = 0; i < actors->overview->process_count; i++) {
+        if (!actors->overview->processes[i]->recorded)
+            continue;
+        if (seen != NO_ACTOR && seen != actors->actor_of[i])
+            return false;
+        seen = actors->actor_of[i];
+    }
+    return true;
+}
+
 void survey_take(struct survey *survey)
 {
     actors_init(&survey->actors, survey->trace);
     survey->paths.value_size = sizeof(char *);
     survey->contested.value_size = sizeof(struct contested_file);
-    g_autoptr(GArray) array = g_array_new(false, false, sizeof(struct run));
+    struct run_store runs;
+    run_store_init(&runs, survey->sorting, survey->options->memory / SHARES_FOR_RUNS);
     g_autoptr(GArray) changes = g_array_new(false, false, sizeof(struct name_change));
     static const struct iotrail_reducer reducer = {create_surveyor, survey_process, merge_surveyor,
                                                    IOTRAIL_BY_PROCESS};
-    iotrail_reduce(survey->trace, NULL, &reducer, &(struct gathering){survey, array, changes});
+    iotrail_reduce(survey->trace, NULL, &reducer,
+                   &(struct gathering){survey, &runs, changes, has_one_actor(&survey->actors)});
     names_init(&survey->names, changes);
-    if (survey_is_too_long(survey, survey->runs))
-        return;
-
-    g_array_sort_with_data(array, compare_groups, &survey->names);
-    const struct run *runs = (const void *)array->data;
-    for (guint first = 0, next = 1; first < array->len; first = next++) {
-        while (next < array->len && !compare_groups(&runs[first], &runs[next], &survey->names))
-            next++;
-        examine_file(survey, runs + first, next - first);
-    }
+    if (!survey_is_too_long(survey, survey->runs))
+        run_store_visit(&runs, &survey->names, examine_file, survey);
+    run_store_clear(&runs);
 }
 
 static void clear_contested(void *value)

@@ -5,9 +5,15 @@
 #include "analysis/conflicts/accesses.h"
 #include "analysis/conflicts/names.h"
 #include "model/happens_before_actors.h"
+#include "model/sorter.h"
 
 /* Of the options' memory, each of these gets one share. */
-enum { SHARES_FOR_CLOCKS = 2, SHARES_FOR_HISTORIES = 3, SHARES_FOR_SORTING = 20 };
+enum {
+    SHARES_FOR_CLOCKS = 2,
+    SHARES_FOR_HISTORIES = 3,
+    SHARES_FOR_RUNS = 5,
+    SHARES_FOR_SORTING = 20
+};
 
 struct contested_file {
     GArray *overlaps[LEVEL_COUNT]; /* either may be NULL */
@@ -17,6 +23,7 @@ struct survey {
     struct iotrail_trace *trace;
     const struct iotrail_filter *filter;
     const struct conflict_options *options;
+    struct sorting *sorting;
     struct actors actors;
     struct names names;
 
@@ -29,7 +36,7 @@ struct survey {
     bool saw_library_data, saw_places, saw_mpiio, saw_communication;
 };
 
-/* Set the first three fields, and leave the rest zero. */
+/* Set the first four fields, and leave the rest zero. */
 void survey_take(struct survey *survey);
 void survey_clear(struct survey *survey);
 

@@ -13,8 +13,8 @@ static void add_general_release(GArray **releases, const struct step *step, int6
 void timeline_replay(struct timeline *timeline, struct step_log *log)
 {
     const struct actors *actors = &timeline->survey->actors;
-    order_graph_init(&timeline->graph, &timeline->sorting, actors->overview->process_count);
-    timeline->steps = sorter_new(&timeline->sorting, sizeof(struct placed_step));
+    order_graph_init(&timeline->graph, timeline->survey->sorting, actors->overview->process_count);
+    timeline->steps = sorter_new(timeline->survey->sorting, sizeof(struct placed_step));
     timeline->general_releases = g_new0(GArray *, actors->overview->process_count);
     parts_init(&timeline->parts, timeline->survey->options->memory / SHARES_FOR_HISTORIES,
                actors->count);

@@ -26,7 +26,6 @@ struct general_release {
 
 struct timeline {
     const struct survey *survey;
-    struct sorting sorting;
     bool by_timestamps;
 
     struct order_graph graph;
@@ -36,6 +35,6 @@ struct timeline {
     uint64_t unmatched; /* receives and collectives that went on without a partner */
 };
 
-/* Set the first three fields, and leave the rest zero. */
+/* Set the first two fields, and leave the rest zero. */
 void timeline_replay(struct timeline *timeline, struct step_log *log);
 void timeline_clear(struct timeline *timeline);
