@@ -7,6 +7,7 @@ from ..markdown import Table
 from ..measure import Bench
 from . import (
     applications,
+    conflicts,
     cores,
     cpu,
     hosts,
@@ -46,4 +47,5 @@ SUITES: Mapping[str, Suite] = {
     "pack": pack,
     "cores": cores,
     "scale": scale,
+    "conflicts": conflicts,
 }

@@ -37,10 +37,19 @@ GOAL_GROWTH = 13
 
 
 def measure(bench: Bench, names: Sequence[str]) -> Table:
+    jobs = [WORKLOADS[name] for name in names]
+    return measure_growth(bench, "Reading large traces", jobs, COMMANDS)
+
+
+def measure_growth(
+    bench: Bench, subject: str, jobs: Sequence[tuple[Job, bool]], commands: Sequence[str]
+) -> Table:
+    """Each command on each job and on its tenth. With one command, a job takes one row."""
+    has_several = len(commands) > 1
     table = Table(
-        "Reading large traces under `ulimit -n 64`, in CPU seconds and MB",
+        f"{subject} under `ulimit -n 64`, in CPU seconds and MB",
         [
-            "Trace and command",
+            "Trace and command" if has_several else "Trace",
             "s at a tenth",
             "s",
             f"Growth (≤ {GOAL_GROWTH})",
@@ -52,17 +61,18 @@ def measure(bench: Bench, names: Sequence[str]) -> Table:
     if not build:
         table.notes.append(NO_BUILD)
         return table
-    for name in names:
-        job, in_ranks = WORKLOADS[name]
-        job = job.scaled(bench.workloads.scale, in_ranks)
-        tenths = _read_all(bench, build, job.scaled(0.1, in_ranks))
-        wholes = _read_all(bench, build, job)
-        table.rows.append([f"**{job}**", *[""] * 5])
-        for command, tenth, whole in zip(COMMANDS, tenths, wholes, strict=True):
+    for unscaled, in_ranks in jobs:
+        job = unscaled.scaled(bench.workloads.scale, in_ranks)
+        tenths = _read_all(bench, build, job.scaled(0.1, in_ranks), commands)
+        wholes = _read_all(bench, build, job, commands)
+        if has_several:
+            table.rows.append([f"**{job}**", *[""] * 5])
+        for command, tenth, whole in zip(commands, tenths, wholes, strict=True):
+            label = f"`{command}`" if has_several else str(job)
             if isinstance(tenth, Sample) and isinstance(whole, Sample):
-                table.rows.append([f"`{command}`", *_cells(tenth, whole)])
+                table.rows.append([label, *_cells(tenth, whole)])
             else:
-                table.rows.append([f"`{command}`", "failed", *[ABSENT] * 4])
+                table.rows.append([label, "failed", *[ABSENT] * 4])
                 failure = tenth if isinstance(whole, Sample) else whole
                 table.notes.append(f"`{command}` on {job}: {failure}")
     return table
@@ -78,11 +88,13 @@ def _cells(tenth: Sample, whole: Sample) -> list[str]:
     ]
 
 
-def _read_all(bench: Bench, build: Path, job: Job) -> list[Sample | BenchError]:
+def _read_all(
+    bench: Bench, build: Path, job: Job, commands: Sequence[str]
+) -> list[Sample | BenchError]:
     print(job, file=sys.stderr)
     make_trace(bench, build, job)
     results: list[Sample | BenchError] = []
-    for command in COMMANDS:
+    for command in commands:
         try:
             results.append(read_trace(bench, build, command))
         except BenchError as error:
