@@ -351,19 +351,7 @@ static struct cell cell_of(enum field field, const struct group_value *value)
     return (struct cell){number == IOTRAIL_NONE ? CELL_NULL : CELL_INTEGER, .integer = number};
 }
 
-static int compare_groups(const void *a, const void *b, void *context)
-{
-    const struct stats_query *query = context;
-    const struct group *left = *(void *const *)a, *right = *(void *const *)b;
-    size_t i = 0;
-    while (i + 1 < query->field_count && left->values[i].key == right->values[i].key)
-        i++;
-    struct cell cells[] = {cell_of(query->fields[i], &left->values[i]),
-                           cell_of(query->fields[i], &right->values[i])};
-    return cell_compare(&cells[0], &cells[1]);
-}
-
-struct table *stats_table(const struct stats *stats)
+struct table *stats_unsorted_table(const struct stats *stats)
 {
     const struct stats_query *query = &stats->query;
     g_autoptr(GArray) columns = g_array_new(false, false, sizeof(struct table_column));
@@ -372,17 +360,20 @@ struct table *stats_table(const struct stats *stats)
     measures_add_columns(columns, query->sets);
     struct table *table = table_new((const void *)columns->data, columns->len);
 
-    g_autoptr(GPtrArray) groups = g_ptr_array_sized_new((guint)stats->groups.count);
-    for (size_t i = 0; i < stats->groups.count; i++)
-        g_ptr_array_add(groups, stats->groups.entries[i].value);
-    g_ptr_array_sort_with_data(groups, compare_groups, (void *)query);
-    for (guint row = 0; row < groups->len; row++) {
-        struct group *group = groups->pdata[row];
+    for (size_t row = 0; row < stats->groups.count; row++) {
+        struct group *group = stats->groups.entries[row].value;
         for (size_t i = 0; i < query->field_count; i++) {
             struct cell cell = cell_of(query->fields[i], &group->values[i]);
             table_add_cell(table, &cell);
         }
         measures_add_cells(table, &group->measures, query->sets, stats->overview);
     }
+    return table;
+}
+
+struct table *stats_table(const struct stats *stats)
+{
+    struct table *table = stats_unsorted_table(stats);
+    table_keep_first(table, (struct row_order){.key_columns = stats->query.field_count}, SIZE_MAX);
     return table;
 }

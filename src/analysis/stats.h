@@ -63,3 +63,4 @@ const struct group_value *group_value(const struct stats *stats, const struct gr
 
 /* A column for each field and each measure, with the rows in the order of their fields. */
 struct table *stats_table(const struct stats *stats);
+struct table *stats_unsorted_table(const struct stats *stats);

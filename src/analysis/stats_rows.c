@@ -19,12 +19,11 @@ static void receive_group(void *stats, struct wire *wire)
 static struct table *sorted_table(const struct stats *stats, struct row_order *order,
                                   struct rows_query wanted)
 {
-    struct table *table = stats_table(stats);
+    struct table *table = stats_unsorted_table(stats);
     order->key_columns = stats->query.field_count;
     order->column = table_column_named(table, wanted.sort_column);
     order->descending = (order->column >= order->key_columns) != wanted.reverse;
-    table_sort(table, order->column, order->descending);
-    table_truncate(table, wanted.top);
+    table_keep_first(table, *order, wanted.top);
     return table;
 }
 

@@ -130,41 +130,73 @@ int cell_order(const struct cell *left, const struct cell *right, bool descendin
     return reverses ? cell_compare(right, left) : cell_compare(left, right);
 }
 
-/* With the cell at hand, sorting need not reach into the table. */
+int row_compare(const struct cell *left, const struct cell *right, const struct row_order *order)
+{
+    int result = cell_order(&left[order->column], &right[order->column], order->descending);
+    for (size_t i = 0; !result && i < order->key_columns; i++)
+        result = cell_compare(&left[i], &right[i]);
+    return result;
+}
+
+/* With the cell at hand, the first sorting need not reach into the table. */
 struct sorted_row {
     struct cell key;
-    size_t source; /* SIZE_MAX once it is in its place */
+    struct cell *source; /* NULL once it is in its place */
 };
 
-static int compare_rows(const void *a, const void *b, void *descending)
+static int compare_keys(const void *a, const void *b, void *order)
 {
-    return cell_order(a, b, *(bool *)descending);
+    return cell_order(a, b, ((const struct row_order *)order)->descending);
+}
+
+static int compare_rows(const void *a, const void *b, void *order)
+{
+    return row_compare(((const struct sorted_row *)a)->source,
+                       ((const struct sorted_row *)b)->source, order);
+}
+
+/* In place, cycle by cycle, because a table may take much of the memory. */
+static void move_rows(struct table *table, struct sorted_row *rows, size_t most)
+{
+    size_t width = table->columns->len, row_bytes = width * sizeof(struct cell);
+    g_autofree struct cell *spare = g_new(struct cell, width);
+    struct cell *cells = (void *)table->cells->data;
+    for (size_t first = 0; first < most; first++) {
+        if (!rows[first].source)
+            continue;
+        memcpy(spare, cells + first * width, row_bytes);
+        for (size_t row = first; rows[row].source;) {
+            const struct cell *source = g_steal_pointer(&rows[row].source);
+            size_t next = (size_t)(source - cells) / width;
+            memcpy(cells + row * width, next == first ? spare : source, row_bytes);
+            row = next;
+        }
+    }
+}
+
+void table_keep_first(struct table *table, struct row_order order, size_t most)
+{
+    size_t count = table_rows(table);
+    most = MIN(most, count);
+    g_autoptr(GArray) array = g_array_sized_new(false, false, sizeof(struct sorted_row), count);
+    struct sorted_row *rows = (void *)g_array_set_size(array, count)->data;
+    for (size_t row = 0; row < count; row++)
+        rows[row] = (struct sorted_row){*table_cell(table, row, order.column),
+                                        (struct cell *)table_cell(table, row, 0)};
+    g_array_sort_with_data(array, compare_keys, &order);
+    /* Ties cost most, and those past the last row need not be broken. */
+    for (size_t first = 0, end = 1; order.key_columns && first < most; first = end++) {
+        while (end < count && !compare_keys(&rows[first], &rows[end], &order))
+            end++;
+        qsort_r(rows + first, end - first, sizeof *rows, compare_rows, &order);
+    }
+    move_rows(table, rows, most);
+    table_truncate(table, most);
 }
 
 void table_sort(struct table *table, size_t column, bool descending)
 {
-    size_t width = table->columns->len, count = table_rows(table);
-    g_autoptr(GArray) order = g_array_sized_new(false, false, sizeof(struct sorted_row), count);
-    struct sorted_row *rows = (void *)g_array_set_size(order, count)->data;
-    for (size_t row = 0; row < count; row++)
-        rows[row] = (struct sorted_row){*table_cell(table, row, column), row};
-    g_array_sort_with_data(order, compare_rows, &descending);
-
-    /* In place, cycle by cycle, because a table may take much of the memory. */
-    size_t row_bytes = width * sizeof(struct cell);
-    g_autofree struct cell *spare = g_new(struct cell, width);
-    struct cell *cells = (void *)table->cells->data;
-    for (size_t first = 0; first < count; first++) {
-        if (rows[first].source == SIZE_MAX)
-            continue;
-        memcpy(spare, cells + first * width, row_bytes);
-        for (size_t row = first; rows[row].source != SIZE_MAX;) {
-            size_t next = rows[row].source;
-            rows[row].source = SIZE_MAX;
-            memcpy(cells + row * width, next == first ? spare : cells + next * width, row_bytes);
-            row = next;
-        }
-    }
+    table_keep_first(table, (struct row_order){column, descending, 0}, SIZE_MAX);
 }
 
 void table_truncate(struct table *table, size_t rows)

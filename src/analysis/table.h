@@ -67,6 +67,17 @@ int cell_compare(const struct cell *left, const struct cell *right);
 /* The same in either direction, with nulls last in both. */
 int cell_order(const struct cell *left, const struct cell *right, bool descending);
 
+/* By one column, and then by the first `key_columns`. */
+struct row_order {
+    size_t column;
+    bool descending;
+    size_t key_columns;
+};
+
+int row_compare(const struct cell *left, const struct cell *right, const struct row_order *order);
+
+/* Leaves the first `most` rows of that order. */
+void table_keep_first(struct table *table, struct row_order order, size_t most);
 /* Keeps the order of equal rows. Nulls come last either way. */
 void table_sort(struct table *table, size_t column, bool descending);
 void table_truncate(struct table *table, size_t rows);

@@ -38,14 +38,9 @@ void table_merge_free(struct table_merge *merge)
     g_free(merge);
 }
 
-static int compare_runs(const void *a, const void *b, void *context)
+static int compare_runs(const void *a, const void *b, void *order)
 {
-    const struct row_order *order = context;
-    const struct cell *left = ((const struct run *)a)->row, *right = ((const struct run *)b)->row;
-    int result = cell_order(&left[order->column], &right[order->column], order->descending);
-    for (size_t i = 0; !result && i < order->key_columns; i++)
-        result = cell_compare(&left[i], &right[i]);
-    return result;
+    return row_compare(((const struct run *)a)->row, ((const struct run *)b)->row, order);
 }
 
 static bool read_row(struct table_merge *merge, struct run *run)

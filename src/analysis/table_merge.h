@@ -4,13 +4,6 @@
 #include "analysis/table.h"
 #include "model/shelf.h"
 
-/* By one column, and then by the first `key_columns`. */
-struct row_order {
-    size_t column;
-    bool descending;
-    size_t key_columns;
-};
-
 struct table_merge;
 
 struct table_merge *table_merge_new(struct shelf *shelf, struct row_order order);
