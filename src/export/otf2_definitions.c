@@ -15,7 +15,8 @@ struct otf2_definitions {
     OTF2_LocationGroupRef group_count;
     OTF2_IoHandleRef handle_count;
     const struct iotrail_process *process; /* the latest; its locations follow one another */
-    struct tally hosts, regions, files;
+    struct tally hosts, regions;
+    GHashTable *files;    /* from a path's hash to a struct defined; it is smaller than a tally */
     struct tally handles; /* of that process */
 };
 
@@ -74,16 +75,20 @@ static uint32_t define_region(struct otf2_definitions *all, const struct iotrail
     return *number;
 }
 
-static const struct defined *define_file(struct otf2_definitions *all, const char *path)
+static struct defined define_file(struct otf2_definitions *all, const char *path)
 {
-    uint64_t key = key_of_text(path);
-    struct defined *file = tally_find(&all->files, key);
-    if (!file) {
-        file = tally_add(&all->files, key);
-        *file = (struct defined){(uint32_t)all->files.count - 1, define_string(all, path)};
-        OTF2_GlobalDefWriter_WriteIoRegularFile(all->writer, file->number, file->name, ROOT_NODE);
+    void *key = GSIZE_TO_POINTER(key_of_text(path));
+    union {
+        void *value;
+        struct defined defined;
+    } file = {g_hash_table_lookup(all->files, key)};
+    if (!file.value) {
+        file.defined = (struct defined){g_hash_table_size(all->files), define_string(all, path)};
+        OTF2_GlobalDefWriter_WriteIoRegularFile(all->writer, file.defined.number, file.defined.name,
+                                                ROOT_NODE);
+        g_hash_table_insert(all->files, key, file.value);
     }
-    return file;
+    return file.defined;
 }
 
 static uint32_t define_handle(struct otf2_definitions *all, const struct otf2_handle *handle,
@@ -153,7 +158,7 @@ static void define_location(struct otf2_definitions *all, struct otf2_location l
     for (size_t i = 0; i < location.file_count; i++) {
         g_autofree char *path = NULL;
         wire_text(wire, &path);
-        files[i] = *define_file(all, path);
+        files[i] = define_file(all, path);
         numbers[i] = files[i].number;
     }
     write_mapping(writer, OTF2_MAPPING_IO_FILE, numbers, location.file_count);
@@ -218,7 +223,7 @@ struct otf2_definitions *otf2_definitions_new(const char *directory,
         .directory = directory,
         .hosts.value_size = sizeof(OTF2_SystemTreeNodeRef),
         .regions.value_size = sizeof(OTF2_RegionRef),
-        .files.value_size = sizeof(struct defined),
+        .files = g_hash_table_new(NULL, NULL),
         .handles.value_size = sizeof(OTF2_IoHandleRef),
     };
     OTF2_GlobalDefWriter_WriteClockProperties(all->writer, 1000000000, 0,
@@ -238,7 +243,7 @@ bool otf2_definitions_free(struct otf2_definitions *definitions)
     OTF2_Archive_Close(definitions->archive);
     tally_clear(&definitions->hosts, NULL);
     tally_clear(&definitions->regions, NULL);
-    tally_clear(&definitions->files, NULL);
+    g_hash_table_unref(definitions->files);
     tally_clear(&definitions->handles, NULL);
     g_free(definitions);
     return has_location;

@@ -1,8 +1,8 @@
 #include "report/file_maps.h"
 
 #include "report/flows.h"
+#include "report/members.h"
 #include "report/report.h"
-#include "report/subjects.h"
 
 enum {
     FINE_MAPS = 10, /* for the first files; the others get a quarter of the rows and columns */
@@ -204,11 +204,12 @@ static GArray *plan_maps(const GPtrArray *files)
         const struct member *file = files->pdata[row];
         if (!file)
             continue;
-        struct file_map map = {key_of_text(file->name), row, member_height(file, COUNT_LOWEST),
+        struct file_map map = {key_of_text(file->name), row,
                                .extents = {NO_EXTENT, NO_EXTENT, NO_EXTENT}};
         bool has_transfers = false;
         for (const struct flow *flow = file->flows; flow; flow = flow->next) {
-            if (flow->kind <= KIND_WRITE && layer_height(flow->layer) == map.height) {
+            if (flow->kind <= KIND_WRITE && flow->is_counted) {
+                map.height = layer_height(flow->layer);
                 has_transfers = true;
                 extents_widen(map.extents, flow->extents);
             }

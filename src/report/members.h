@@ -3,6 +3,7 @@
 
 #include "analysis/stats.h"
 #include "model/file_class.h"
+#include "model/ledger.h"
 
 enum dimension { BY_TIME, BY_LANE, BY_OFFSET, DIMENSIONS };
 
@@ -35,39 +36,36 @@ ALWAYS_INLINE bool extents_of(const struct iotrail_event *call, size_t lane,
 
 struct flow {
     struct flow *next;
-    enum iotrail_layer layer;
-    enum call_kind kind;
+    enum iotrail_layer layer : 8;
+    enum call_kind kind : 8;
+    bool is_counted; /* in its subject's row; see subjects.h */
     struct measures measures;
     struct extent extents[]; /* of a file's transfers; only reads and writes have room for them */
 };
 
+/* Starts zeroed, and has a name once it is in use. A file's key is its path's hash. */
 struct member {
+    char *name;
+    char *file; /* of a dataset, or NULL */
+    enum file_class class;
     struct flow *flows;
     const struct iotrail_process *last_user; /* for the pass that gathers them */
-    const char *file;                        /* of a dataset, or NULL */
-    enum file_class class;
-    char name[];
 };
 
-/* Members are the values of a tally, which starts zeroed. A file's key is its path's hash. */
-struct member *member_add(struct tally *members, uint64_t key, const char *name, const char *file,
-                          enum file_class class);
-void members_clear(struct tally *members);
+/* The merge adds the flows, and leaves the names. */
+extern const struct ledger_kind member_kind;
 
-struct flow *flow_add(struct member *member, enum iotrail_layer layer, enum call_kind kind);
+struct flow *flow_add(struct member *member, enum iotrail_layer layer, enum call_kind kind,
+                      bool is_counted);
 
 ALWAYS_INLINE struct flow *flow_of(struct member *member, enum iotrail_layer layer,
-                                   enum call_kind kind)
+                                   enum call_kind kind, bool is_counted)
 {
     for (struct flow *flow = member->flows; flow; flow = flow->next)
-        if (flow->layer == layer && flow->kind == kind)
+        if (flow->layer == layer && flow->kind == kind && flow->is_counted == is_counted)
             return flow;
-    return flow_add(member, layer, kind);
+    return flow_add(member, layer, kind, is_counted);
 }
 
-/* The second adds what the first has sent. */
-void members_send(struct wire *wire, const struct tally *members);
-void members_receive(struct wire *wire, struct tally *members);
-
 /* Those that a field of `stats` names. They must also be by FIELD_KIND. */
-struct tally members_of(const struct stats *stats, enum field field);
+void members_from(struct ledger *members, const struct stats *stats, enum field field);

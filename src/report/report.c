@@ -66,11 +66,12 @@ static void add_conflicts(struct page *page, const struct frame *frame, struct t
     conflicts_clear(&conflicts);
 }
 
-/* Returns the member of each row. */
+/* Frees the members, and returns the one of each row. */
 static GPtrArray *add_subjects(struct page *page, const struct frame *frame, const char *name,
-                               const struct tally *members, struct subject_query query)
+                               struct ledger *members, struct subject_query query)
 {
-    struct subjects subjects = subjects_of(members, &query, iotrail_overview(frame->trace));
+    struct subjects subjects = subjects_of(frame->trace, members, &query);
+    ledger_free(members);
     g_autofree char *flows_name = g_strconcat(name, "_flows", NULL);
     page_add(page, name, subjects.rows, SIZE_MAX);
     table_free(subjects.rows);
@@ -85,16 +86,15 @@ static void add_pictures(struct page *page, const struct frame *frame, const str
     for (size_t row = 0, count = 0; row < table_rows(regions) && count < MOST_REGION_STRIPS; row++)
         if (g_str_equal(table_text(regions, row, "layer"), iotrail_layer_name(IOTRAIL_LAYER_USER)))
             strips[count++] = table_text(regions, row, "region");
-    struct tally files = {0}, datasets = {0};
-    timeline_add(page, frame, strips, &files, &datasets);
+    struct ledger *files = ledger_new(frame->trace, &member_kind);
+    struct ledger *datasets = ledger_new(frame->trace, &member_kind);
+    timeline_add(page, frame, strips, files, datasets);
 
-    g_ptr_array_unref(add_subjects(page, frame, "datasets", &datasets,
+    g_ptr_array_unref(add_subjects(page, frame, "datasets", datasets,
                                    (struct subject_query){COUNT_HIGHEST, .most = MOST_DATASETS}));
-    members_clear(&datasets);
     g_autoptr(GPtrArray) listed = add_subjects(
-        page, frame, "files", &files, (struct subject_query){COUNT_LOWEST, MOST_FILES, pinned});
+        page, frame, "files", files, (struct subject_query){COUNT_LOWEST, MOST_FILES, pinned});
     file_maps_add(page, frame, listed);
-    members_clear(&files);
 }
 
 static bool is_on_own_files(const struct stats *stats, const struct group *group)
@@ -151,10 +151,10 @@ static struct table *add_calls(struct page *page, const struct frame *frame)
                                 .sets = MEASURE_SIZES | MEASURE_LATENCY};
     struct stats *calls = stats_gather(frame->trace, frame->filter, &query);
     add_stack(page, calls);
-    struct tally sites = members_of(calls, FIELD_ORIGIN);
-    g_ptr_array_unref(add_subjects(page, frame, "sites", &sites,
+    struct ledger *sites = ledger_new(frame->trace, &member_kind);
+    members_from(sites, calls, FIELD_ORIGIN);
+    g_ptr_array_unref(add_subjects(page, frame, "sites", sites,
                                    (struct subject_query){COUNT_HIGHEST, .most = MOST_SITES}));
-    members_clear(&sites);
     struct table *functions = slowest_first(calls, FIELD_FUNC, NULL);
     page_add(page, "functions", functions, MOST_FUNCTIONS);
     table_free(functions);

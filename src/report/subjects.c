@@ -1,3 +1,5 @@
+/* There may be more members than memory holds, so they pass by one at a time. The best so far are
+ * kept on a shortlist, and what drops out of that is folded. The same is then done to patterns. */
 #include "report/subjects.h"
 
 #include "model/file_pattern.h"
@@ -5,196 +7,172 @@
 
 #include <string.h>
 
-enum { MOST_PATTERNS = 50, IO_KINDS = KIND_METADATA + 1 };
+enum { MOST_PATTERNS = 50 };
 
+/* Starts zeroed. */
 struct subject {
-    size_t index;
-    char *name, *file;           /* NULL for the rest */
-    const struct member *member; /* any */
+    struct member sum; /* with labels for names */
     int64_t members;
-    unsigned layers; /* that the row counts, as bits */
-    struct measures counted[IO_KINDS];
-    struct measures *flows[IOTRAIL_LAYER_COUNT]; /* each NULL, or one for each kind */
+    /* Of its best member. */
+    struct standing {
+        bool is_pinned;
+        double weight;
+        char *name, *file;
+    } best;
 };
 
-struct candidate {
-    const struct member *member;
-    bool is_pinned, has_own_row;
-    double weight;
-    struct fold *fold;
-};
-
-/* The members of one pattern. */
-struct fold {
-    struct candidate *best;
-    struct subject *subject;
-};
-
-int member_height(const struct member *member, enum counted counted)
+static int compare_subjects(const struct subject *left, const struct subject *right)
 {
-    int height = layer_height(member->flows->layer);
-    for (const struct flow *flow = member->flows->next; flow; flow = flow->next)
-        height = counted == COUNT_LOWEST ? MIN(height, layer_height(flow->layer))
-                                         : MAX(height, layer_height(flow->layer));
-    return height;
+    if (left->best.is_pinned != right->best.is_pinned)
+        return right->best.is_pinned - left->best.is_pinned;
+    if (left->sum.class != right->sum.class)
+        return COMPARE(left->sum.class, right->sum.class);
+    if (left->best.weight != right->best.weight)
+        return COMPARE(right->best.weight, left->best.weight);
+    int order = strverscmp(left->best.name, right->best.name);
+    return order ? order : g_strcmp0(left->best.file, right->best.file);
 }
 
-static void add_counted(struct totals *totals, const struct member *member, enum counted counted)
+static void add_amounts(struct subject *into, struct subject *from)
 {
-    int height = member_height(member, counted);
+    into->sum.class = from->sum.class;
+    into->members += from->members;
+    member_kind.merge(&into->sum, &from->sum);
+}
+
+static void merge_subject(void *value, void *more)
+{
+    struct subject *into = value, *from = more;
+    if (!into->members || compare_subjects(from, into) < 0) {
+        g_free(into->best.name);
+        g_free(into->best.file);
+        into->best = (struct standing){from->best.is_pinned, from->best.weight,
+                                       g_strdup(from->best.name), g_strdup(from->best.file)};
+    }
+    file_label_add(&into->sum.name, from->sum.name);
+    if (from->sum.file)
+        file_label_add(&into->sum.file, from->sum.file);
+    add_amounts(into, from);
+}
+
+static void carry_subject(struct wire *wire, void *value)
+{
+    struct subject *subject = value;
+    member_kind.carry(wire, &subject->sum);
+    wire_text(wire, &subject->best.name);
+    wire_text(wire, &subject->best.file);
+}
+
+static void clear_subject(void *value)
+{
+    struct subject *subject = value;
+    member_kind.clear(&subject->sum);
+    g_free(subject->best.name);
+    g_free(subject->best.file);
+}
+
+static void free_subject(void *subject)
+{
+    if (subject)
+        clear_subject(subject);
+    g_free(subject);
+}
+
+/* Ranking */
+
+struct ranking {
+    const struct subject_query *query;
+    struct totals all;
+    struct ledger *patterns;
+    struct tally new_patterns;
+    struct subject rests[FILE_CLASS_COUNT];
+
+    /* The shortlist. Most subjects cost it one comparison. */
+    size_t most;
+    GPtrArray *kept;
+    const struct subject *last; /* that was kept at the latest cut */
+    void (*fold)(struct ranking *ranking, struct subject *subject);
+};
+
+static int compare_kept(const void *a, const void *b)
+{
+    return compare_subjects(*(void *const *)a, *(void *const *)b);
+}
+
+static void cut(struct ranking *ranking)
+{
+    GPtrArray *kept = ranking->kept;
+    g_ptr_array_sort(kept, compare_kept);
+    if (kept->len <= ranking->most)
+        return;
+    for (size_t i = ranking->most; i < kept->len; i++)
+        ranking->fold(ranking, kept->pdata[i]);
+    g_ptr_array_set_size(kept, (int)ranking->most);
+    ranking->last = kept->pdata[ranking->most - 1];
+}
+
+static void offer(void *context, uint64_t key, void *subject)
+{
+    (void)key;
+    struct ranking *ranking = context;
+    if (ranking->last && compare_subjects(subject, ranking->last) > 0) {
+        ranking->fold(ranking, subject);
+        return;
+    }
+    struct subject *copy = g_new0(struct subject, 1);
+    merge_subject(copy, subject);
+    g_ptr_array_add(ranking->kept, copy);
+    if (ranking->kept->len == 2 * ranking->most)
+        cut(ranking);
+}
+
+static void fold_by_pattern(struct ranking *ranking, struct subject *subject)
+{
+    const struct member *member = &subject->sum;
+    uint64_t key = key_with(key_with(file_pattern_key(member->name), member->class),
+                            member->file ? file_pattern_key(member->file) : 0);
+    merge_subject(ledger_at(ranking->patterns, &ranking->new_patterns, key), subject);
+}
+
+static void fold_by_class(struct ranking *ranking, struct subject *subject)
+{
+    add_amounts(&ranking->rests[subject->sum.class], subject);
+}
+
+/* Marks the flows of the layers that its row counts, and adds them up. */
+static void count(struct totals *totals, struct member *member, enum counted counted)
+{
+    int sign = counted == COUNT_LOWEST ? -1 : 1, height = INT_MIN;
     for (const struct flow *flow = member->flows; flow; flow = flow->next)
-        if (layer_height(flow->layer) == height)
+        height = MAX(height, sign * layer_height(flow->layer));
+    for (struct flow *flow = member->flows; flow; flow = flow->next)
+        if ((flow->is_counted = sign * layer_height(flow->layer) == height))
             totals_merge(totals, &flow->measures.totals);
 }
 
-/* By their shares of the time, the bytes and the calls: to lead in any of them earns a row. */
-static struct candidate *weigh(const struct tally *members, const struct subject_query *query)
+static void add_to_all(void *context, uint64_t key, void *member)
 {
-    struct candidate *candidates = g_new(struct candidate, members->count);
-    struct totals all = {.calls = 1, .bytes = 1, .ns = 1};
-    for (size_t i = 0; i < members->count; i++)
-        add_counted(&all, members->entries[i].value, query->counted);
-    for (size_t i = 0; i < members->count; i++) {
-        struct totals own = {0};
-        add_counted(&own, members->entries[i].value, query->counted);
-        candidates[i] = (struct candidate){
-            .member = members->entries[i].value,
-            .is_pinned = query->pinned && tally_find(query->pinned, members->entries[i].key),
-            .weight = (double)own.ns / (double)all.ns + (double)own.bytes / (double)all.bytes +
-                      (double)own.calls / (double)all.calls,
-        };
-    }
-    return candidates;
+    (void)key;
+    struct ranking *ranking = context;
+    count(&ranking->all, member, ranking->query->counted);
 }
 
-static int compare_candidates(const void *a, const void *b)
+/* By its shares of the time, the bytes and the calls: to lead in any of them earns a row. */
+static void offer_member(void *context, uint64_t key, void *value)
 {
-    const struct candidate *left = *(void *const *)a, *right = *(void *const *)b;
-    if (left->is_pinned != right->is_pinned)
-        return right->is_pinned - left->is_pinned;
-    if (left->member->class != right->member->class)
-        return COMPARE(left->member->class, right->member->class);
-    if (left->weight != right->weight)
-        return COMPARE(right->weight, left->weight);
-    int order = strverscmp(left->member->name, right->member->name);
-    return order ? order : g_strcmp0(left->member->file, right->member->file);
+    struct ranking *ranking = context;
+    struct member *member = value;
+    const struct subject_query *query = ranking->query;
+    struct totals own = {0}, all = ranking->all;
+    count(&own, member, query->counted);
+    double weight = (double)own.ns / (double)all.ns + (double)own.bytes / (double)all.bytes +
+                    (double)own.calls / (double)all.calls;
+    bool is_pinned = query->pinned && tally_find(query->pinned, key);
+    offer(ranking, key,
+          &(struct subject){*member, 1, {is_pinned, weight, member->name, member->file}});
 }
 
-/* The best few of very many, most of which cost one comparison. */
-struct shortlist {
-    size_t most;
-    GPtrArray *candidates;
-    struct candidate *last; /* that was kept at the latest cut */
-};
-
-static void cut(struct shortlist *list)
-{
-    g_ptr_array_sort(list->candidates, compare_candidates);
-    if (list->candidates->len > list->most) {
-        g_ptr_array_set_size(list->candidates, (int)list->most);
-        list->last = list->candidates->pdata[list->most - 1];
-    }
-}
-
-static void offer(struct shortlist *list, struct candidate *candidate)
-{
-    if (list->last && compare_candidates(&candidate, &list->last) > 0)
-        return;
-    g_ptr_array_add(list->candidates, candidate);
-    if (list->candidates->len == 2 * list->most)
-        cut(list);
-}
-
-static void offer_to_fold(struct fold *fold, struct candidate *candidate)
-{
-    if (!fold->best || compare_candidates(&candidate, &fold->best) < 0)
-        fold->best = candidate;
-}
-
-static struct subject *subject_new(GPtrArray *subjects)
-{
-    struct subject *subject = g_new0(struct subject, 1);
-    subject->index = subjects->len;
-    g_ptr_array_add(subjects, subject);
-    return subject;
-}
-
-static void add_member(struct subject *subject, const struct member *member, enum counted counted,
-                       bool is_named)
-{
-    subject->member = member;
-    subject->members++;
-    if (is_named)
-        file_label_add(&subject->name, member->name);
-    if (is_named && member->file)
-        file_label_add(&subject->file, member->file);
-    int height = member_height(member, counted);
-    for (const struct flow *flow = member->flows; flow; flow = flow->next) {
-        if (!subject->flows[flow->layer])
-            subject->flows[flow->layer] = g_new0(struct measures, IO_KINDS);
-        measures_merge(&subject->flows[flow->layer][flow->kind], &flow->measures);
-        if (layer_height(flow->layer) == height) {
-            measures_merge(&subject->counted[flow->kind], &flow->measures);
-            subject->layers |= 1U << flow->layer;
-        }
-    }
-}
-
-static void add_own_rows(GPtrArray *subjects, struct candidate *candidates, size_t count,
-                         const struct subject_query *query)
-{
-    g_autoptr(GPtrArray) best = g_ptr_array_new();
-    struct shortlist list = {query->most, .candidates = best};
-    for (size_t i = 0; i < count; i++)
-        offer(&list, &candidates[i]);
-    cut(&list);
-    for (guint i = 0; i < best->len; i++) {
-        struct candidate *candidate = best->pdata[i];
-        candidate->has_own_row = true;
-        add_member(subject_new(subjects), candidate->member, query->counted, true);
-    }
-}
-
-/* Patterns come in the order of their best members. */
-static void add_folded_rows(GPtrArray *subjects, struct candidate *candidates, size_t count,
-                            enum counted counted)
-{
-    struct tally patterns = {.value_size = sizeof(struct fold)};
-    for (struct candidate *candidate = candidates; candidate < candidates + count; candidate++) {
-        const struct member *member = candidate->member;
-        if (candidate->has_own_row)
-            continue;
-        candidate->fold =
-            tally_at(&patterns, key_with(key_with(file_pattern_key(member->name), member->class),
-                                         member->file ? file_pattern_key(member->file) : 0));
-        offer_to_fold(candidate->fold, candidate);
-    }
-    g_autoptr(GPtrArray) best = g_ptr_array_new();
-    struct shortlist list = {MOST_PATTERNS, .candidates = best};
-    for (size_t i = 0; i < patterns.count; i++)
-        offer(&list, ((struct fold *)patterns.entries[i].value)->best);
-    cut(&list);
-    for (guint i = 0; i < best->len; i++)
-        ((struct candidate *)best->pdata[i])->fold->subject = subject_new(subjects);
-
-    bool has_rest[FILE_CLASS_COUNT] = {0};
-    for (size_t i = 0; i < patterns.count; i++) {
-        const struct fold *pattern = patterns.entries[i].value;
-        has_rest[pattern->best->member->class] |= !pattern->subject;
-    }
-    struct subject *rests[FILE_CLASS_COUNT];
-    for (enum file_class class = 0; class < FILE_CLASS_COUNT; class ++)
-        rests[class] = has_rest[class] ? subject_new(subjects) : NULL;
-
-    for (struct candidate *candidate = candidates; candidate < candidates + count; candidate++) {
-        if (candidate->has_own_row)
-            continue;
-        struct subject *named = candidate->fold->subject;
-        add_member(named ? named : rests[candidate->member->class], candidate->member, counted,
-                   named);
-    }
-    tally_clear(&patterns, NULL);
-}
+/* The tables */
 
 static struct table *rows_new(void)
 {
@@ -209,52 +187,104 @@ static struct table *rows_new(void)
     return table_new((const void *)columns->data, columns->len);
 }
 
-static void add_row(struct subjects *tables, struct subject *subject,
+/* Returns whether the row counts that layer. */
+static bool add_flows(struct subjects *tables, const struct subject *subject,
+                      enum iotrail_layer layer, const struct iotrail_overview *overview)
+{
+    bool is_counted = false;
+    for (enum call_kind kind = 0; kind <= KIND_METADATA; kind++) {
+        struct measures all = {0};
+        for (const struct flow *flow = subject->sum.flows; flow; flow = flow->next) {
+            if (flow->layer == layer && flow->kind == kind) {
+                measures_merge(&all, &flow->measures);
+                is_counted |= flow->is_counted;
+            }
+        }
+        if (all.totals.calls)
+            flows_add(tables->flows, 0, tables->members->len, iotrail_layer_name(layer),
+                      call_kind_name(kind), &all, overview);
+        measures_clear(&all);
+    }
+    return is_counted;
+}
+
+static void add_row(struct subjects *tables, const struct subject *subject,
                     const struct iotrail_overview *overview)
 {
     g_autoptr(GString) layers = g_string_new(NULL);
-    for (enum iotrail_layer layer = 0; layer < IOTRAIL_LAYER_COUNT; layer++) {
-        if (subject->layers >> layer & 1)
+    for (enum iotrail_layer layer = 0; layer < IOTRAIL_LAYER_COUNT; layer++)
+        if (add_flows(tables, subject, layer, overview))
             g_string_append_printf(layers, "%s%s", layers->len ? " " : "",
                                    iotrail_layer_name(layer));
-        for (enum call_kind kind = 0; subject->flows[layer] && kind <= KIND_METADATA; kind++) {
-            struct measures *flow = &subject->flows[layer][kind];
-            if (flow->totals.calls)
-                flows_add(tables->flows, 0, subject->index, iotrail_layer_name(layer),
-                          call_kind_name(kind), flow, overview);
-            measures_clear(flow);
+    struct measures all = {0};
+    int64_t bytes[KIND_COUNT] = {0};
+    for (const struct flow *flow = subject->sum.flows; flow; flow = flow->next) {
+        if (flow->is_counted) {
+            measures_merge(&all, &flow->measures);
+            bytes[flow->kind] += flow->measures.totals.bytes;
         }
-        g_free(subject->flows[layer]);
     }
-    g_ptr_array_add(tables->members,
-                    subject->name && subject->members == 1 ? (void *)subject->member : NULL);
-    table_give_text(tables->rows, subject->name);
-    table_give_text(tables->rows, subject->file);
-    table_add_text(tables->rows, file_class_name(subject->member->class));
+    table_add_text(tables->rows, subject->sum.name);
+    table_add_text(tables->rows, subject->sum.file);
+    table_add_text(tables->rows, file_class_name(subject->sum.class));
     table_add_integer(tables->rows, subject->members);
     table_add_text(tables->rows, layers->str);
-    table_add_integer(tables->rows, subject->counted[KIND_READ].totals.bytes);
-    table_add_integer(tables->rows, subject->counted[KIND_WRITE].totals.bytes);
-    struct measures all = {0};
-    for (int kind = 0; kind < IO_KINDS; kind++) {
-        measures_merge(&all, &subject->counted[kind]);
-        measures_clear(&subject->counted[kind]);
-    }
+    table_add_integer(tables->rows, bytes[KIND_READ]);
+    table_add_integer(tables->rows, bytes[KIND_WRITE]);
     measures_add_cells(tables->rows, &all, 0, overview);
     measures_clear(&all);
+    g_ptr_array_add(tables->members, NULL);
 }
 
-struct subjects subjects_of(const struct tally *members, const struct subject_query *query,
-                            const struct iotrail_overview *overview)
+/* Empties the shortlist. */
+static void add_kept(struct subjects *tables, struct ranking *ranking,
+                     const struct iotrail_overview *overview)
 {
-    g_autoptr(GPtrArray) subjects = g_ptr_array_new_with_free_func(g_free);
-    g_autofree struct candidate *candidates = weigh(members, query);
-    add_own_rows(subjects, candidates, members->count, query);
-    if (members->count > query->most)
-        add_folded_rows(subjects, candidates, members->count, query->counted);
+    cut(ranking);
+    for (guint i = 0; i < ranking->kept->len; i++) {
+        const struct subject *subject = ranking->kept->pdata[i];
+        add_row(tables, subject, overview);
+        if (subject->members == 1)
+            tables->members->pdata[tables->members->len - 1] =
+                g_steal_pointer(&ranking->kept->pdata[i]);
+    }
+    g_ptr_array_set_size(ranking->kept, 0);
+    ranking->last = NULL;
+}
 
-    struct subjects tables = {rows_new(), flows_new(0), g_ptr_array_new()};
-    for (guint i = 0; i < subjects->len; i++)
-        add_row(&tables, subjects->pdata[i], overview);
+struct subjects subjects_of(struct iotrail_trace *trace, struct ledger *members,
+                            const struct subject_query *query)
+{
+    static const struct ledger_kind kind = {sizeof(struct subject), merge_subject, carry_subject,
+                                            clear_subject};
+    const struct iotrail_overview *overview = iotrail_overview(trace);
+    struct subjects tables = {rows_new(), flows_new(0),
+                              g_ptr_array_new_with_free_func(free_subject)};
+    struct ranking ranking = {
+        .query = query,
+        .all = {.calls = 1, .bytes = 1, .ns = 1},
+        .patterns = ledger_new(trace, &kind),
+        .new_patterns.value_size = sizeof(struct subject),
+        .most = query->most,
+        .kept = g_ptr_array_new_with_free_func(free_subject),
+        .fold = fold_by_pattern,
+    };
+    ledger_each(members, add_to_all, &ranking);
+    ledger_each(members, offer_member, &ranking);
+    add_kept(&tables, &ranking, overview);
+
+    ranking.most = MOST_PATTERNS;
+    ranking.fold = fold_by_class;
+    ledger_take(ranking.patterns, &ranking.new_patterns);
+    ledger_each(ranking.patterns, offer, &ranking);
+    add_kept(&tables, &ranking, overview);
+
+    for (enum file_class class = 0; class < FILE_CLASS_COUNT; class ++) {
+        if (ranking.rests[class].members)
+            add_row(&tables, &ranking.rests[class], overview);
+        clear_subject(&ranking.rests[class]);
+    }
+    ledger_free(ranking.patterns);
+    g_ptr_array_unref(ranking.kept);
     return tables;
 }

@@ -10,9 +10,6 @@ enum counted {
     COUNT_HIGHEST,
 };
 
-/* Of the layers that are counted. */
-int member_height(const struct member *member, enum counted counted);
-
 struct subject_query {
     enum counted counted;
     size_t most;
@@ -23,8 +20,8 @@ struct subject_query {
 struct subjects {
     struct table *rows;  /* folded ones come last */
     struct table *flows; /* of all layers; see flows.h */
-    GPtrArray *members;  /* for each row, the one that it names, or NULL */
+    GPtrArray *members;  /* for each row, a copy of the one that it names, or NULL */
 };
 
-struct subjects subjects_of(const struct tally *members, const struct subject_query *query,
-                            const struct iotrail_overview *overview);
+struct subjects subjects_of(struct iotrail_trace *trace, struct ledger *members,
+                            const struct subject_query *query);

@@ -7,9 +7,16 @@ enum { MOST_HEAT_CELLS = 90000, MOST_REGION_CELLS = 8000 };
 struct timeline {
     struct heat heats[HEAT_COUNT];
     struct lanes *lanes;
-    struct tally *files, *datasets;
+    struct ledger *files, *datasets;
     int64_t descriptors[DESCRIPTOR_COLUMNS];
 };
+
+static void receive_members(struct wire *wire, struct ledger *members)
+{
+    struct tally sent = {0};
+    wire_tally(wire, &sent, member_kind.carry);
+    ledger_take(members, &sent);
+}
 
 static void take_news(struct timeline *timeline, struct wire *wire, enum news news)
 {
@@ -18,8 +25,8 @@ static void take_news(struct timeline *timeline, struct wire *wire, enum news ne
         for (int i = 0; i < HEAT_COUNT; i++)
             heat_receive(wire, &timeline->heats[i]);
     } else if (news == NEWS_MEMBERS) {
-        members_receive(wire, timeline->files);
-        members_receive(wire, timeline->datasets);
+        receive_members(wire, timeline->files);
+        receive_members(wire, timeline->datasets);
     } else if (news == NEWS_FILES_USED) {
         g_autoptr(GArray) files = g_array_new(false, false, sizeof(uint64_t));
         wire_process(wire, &process);
@@ -62,7 +69,7 @@ static void give_heats(struct page *page, const char *name, struct heat *heats, 
 }
 
 void timeline_add(struct page *page, const struct frame *frame, const char *const *regions,
-                  struct tally *files, struct tally *datasets)
+                  struct ledger *files, struct ledger *datasets)
 {
     struct timeline timeline = {.lanes = lanes_new(frame), .files = files, .datasets = datasets};
     for (int i = 0; i < HEAT_COUNT; i++)

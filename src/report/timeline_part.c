@@ -47,10 +47,10 @@ static void send_heats(struct worker *worker)
 static void send_members(struct worker *worker)
 {
     struct wire *wire = announce(worker, NEWS_MEMBERS);
-    members_send(wire, &worker->files);
-    members_send(wire, &worker->datasets);
-    members_clear(&worker->files);
-    members_clear(&worker->datasets);
+    wire_tally(wire, &worker->files, member_kind.carry);
+    wire_tally(wire, &worker->datasets, member_kind.carry);
+    tally_clear(&worker->files, member_kind.clear);
+    tally_clear(&worker->datasets, member_kind.clear);
 }
 
 static void send_files_used(struct worker *worker, struct visit *visit)
@@ -79,8 +79,10 @@ static NEVER_INLINE struct member *learn(struct worker *worker, struct visit *vi
         send_members(worker);
         send_files_used(worker, visit);
     }
-    return member_add(members, key, name, file,
-                      members == &worker->files ? file_class_of(name) : FILE_DATA);
+    struct member *member = tally_add(members, key);
+    *member = (struct member){g_strdup(name), g_strdup(file),
+                              .class = members == &worker->files ? file_class_of(name) : FILE_DATA};
+    return member;
 }
 
 /* Returns the kind that the call is drawn as. */
@@ -92,7 +94,7 @@ ALWAYS_INLINE size_t note_file(struct worker *worker, struct visit *visit,
     struct member *file = tally_find(&worker->files, call->path->hash);
     if (unlikely(!file))
         file = learn(worker, visit, &worker->files, call->path->hash, call->path->text, NULL);
-    struct flow *flow = flow_of(file, call->function->layer, traits->kind);
+    struct flow *flow = flow_of(file, call->function->layer, traits->kind, false);
     measures_add(&flow->measures, call, traits);
     struct extent extents[DIMENSIONS];
     if (traits->kind <= KIND_WRITE && extents_of(call, visit->lane, extents))
@@ -120,7 +122,8 @@ static void note_dataset(struct worker *worker, struct visit *visit,
         dataset = learn(worker, visit, &worker->datasets, key, name.text,
                         call->path ? call->path->text : NULL);
     const struct traits *traits = traits_of(&worker->reader.traits, call->function);
-    measures_add(&flow_of(dataset, call->function->layer, traits->kind)->measures, call, traits);
+    measures_add(&flow_of(dataset, call->function->layer, traits->kind, false)->measures, call,
+                 traits);
 }
 
 ALWAYS_INLINE struct heat_span span_of(const struct iotrail_event *call, const struct heat_row *row)
@@ -204,6 +207,8 @@ static char *make_timeline(struct part *part)
     struct worker worker = {
         .part = part,
         .frame = frame,
+        .files.value_size = sizeof(struct member),
+        .datasets.value_size = sizeof(struct member),
         .descriptor_time = axis_over(frame->first_ns, frame->span_ns, DESCRIPTOR_COLUMNS),
         .files_used = g_array_new(false, false, sizeof(uint64_t)),
     };
