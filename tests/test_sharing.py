@@ -11,7 +11,7 @@ from pathlib import Path
 
 import perfetto
 import pytest
-from harness import IOTRAIL, TOOLS, build, mpich, run, total, trace
+from harness import BUILD, IOTRAIL, TOOLS, build, mpich, run, total, trace
 from mpi_libraries import MPICH_4, OPEN_MPI_4, installed
 
 DUCKDB = {"IOTRAIL_DUCKDB": str(TOOLS / "tables" / "lib" / "libduckdb.so")}
@@ -161,3 +161,15 @@ def test_a_job_that_dies_leaves_nothing(long, ending):
     while list(Path().glob("out*")):
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def test_the_report_adds_up_more_files_than_it_holds():
+    """Past 250,000, they go through a temporary file."""
+    run(BUILD / "bench" / "made_job", "trace", 4, 840000, "litter")
+    run(IOTRAIL, "report", "trace", "-o", "out")
+    data = re.search(r'"application/json"[^>]*>(.*?)</script>', Path("out").read_text(), re.S)
+    table = json.loads(data[1])["files"]
+    rows = [dict(zip(table["columns"], row, strict=True)) for row in table["rows"]]
+    assert total(rows, "members") == 280000 + 4 + 1
+    assert total(rows, "written") == 280000 * 65536
+    assert max(rows, key=lambda row: row["members"])["name"] == "/scratch/run/part.#.#"

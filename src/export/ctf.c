@@ -8,18 +8,13 @@
 
 enum { DEFAULT_STREAMS = 32, PACKET_BYTES = 256 << 10, SURVEY_CALLS = 100000 };
 
-static struct ctf_encoder *encoder_of(struct part *part)
-{
-    if (!part->kept)
-        part->kept = ctf_encoder_new(part->sites);
-    return part->kept;
-}
-
 /* The metadata */
 
 static char *find_classes(struct part *part)
 {
-    struct ctf_encoder *encoder = encoder_of(part);
+    if (!part->kept)
+        part->kept = ctf_encoder_new(part->sites);
+    struct ctf_encoder *encoder = part->kept;
     struct tally shapes = {0};
     struct iotrail_cursor *cursor =
         read_stretch(part->plan->trace, part->plan->filter, part->stretch);
@@ -134,46 +129,68 @@ static void put_event(struct stream_file *stream, struct ctf_encoder *encoder,
         end_packet(stream);
 }
 
-static struct iotrail_cursor *read_stream(const struct part *part)
+/* What a thread keeps from file to file. */
+struct stream_writer {
+    struct ctf_encoder *encoder;
+    struct tally classes; /* from shapes to ids */
+    GPtrArray *processes; /* for each file, an array of them */
+};
+
+static struct stream_writer *writer_new(const struct part *part)
 {
     const struct plan *plan = part->plan;
+    struct stream_writer *writer = g_new(struct stream_writer, 1);
+    *writer =
+        (struct stream_writer){ctf_encoder_new(part->sites),
+                               {.value_size = sizeof(uint32_t)},
+                               g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref)};
+    for (guint i = 0; i < plan->setup->len; i++)
+        *(uint32_t *)tally_add(&writer->classes, g_array_index(plan->setup, uint64_t, i)) = i;
+    for (size_t i = 0; i < plan->count; i++)
+        g_ptr_array_add(writer->processes, g_ptr_array_new());
     const struct iotrail_overview *overview = iotrail_overview(plan->trace);
-    g_autoptr(GPtrArray) processes = g_ptr_array_new();
     for (size_t i = 0; i < overview->process_count; i++) {
         const struct iotrail_process *process = overview->processes[i];
-        if ((process->rank < 0 ? i : (size_t)process->rank) % plan->count == part->number)
-            g_ptr_array_add(processes, (void *)process);
+        size_t file = (process->rank < 0 ? i : (size_t)process->rank) % writer->processes->len;
+        g_ptr_array_add(writer->processes->pdata[file], (void *)process);
     }
-    return read_processes(plan->trace, plan->filter, processes, part->threads);
+    return writer;
+}
+
+static void writer_free(void *kept)
+{
+    struct stream_writer *writer = kept;
+    ctf_encoder_free(writer->encoder);
+    tally_clear(&writer->classes, NULL);
+    g_ptr_array_unref(writer->processes);
+    g_free(writer);
 }
 
 static char *write_stream(struct part *part)
 {
-    const GArray *shapes = part->plan->setup;
-    struct tally classes = {.value_size = sizeof(uint32_t)};
-    for (guint i = 0; i < shapes->len; i++)
-        *(uint32_t *)tally_add(&classes, g_array_index(shapes, uint64_t, i)) = i;
-
+    if (!part->kept)
+        part->kept = writer_new(part);
+    const struct stream_writer *writer = part->kept;
     g_autofree char *path = g_strdup_printf("%s/stream_%zu", part->plan->directory, part->number);
     struct stream_file stream = {.path = path};
-    struct ctf_encoder *encoder = encoder_of(part);
-    struct iotrail_cursor *cursor = read_stream(part);
+    struct iotrail_cursor *cursor =
+        read_processes(part->plan->trace, part->plan->filter,
+                       writer->processes->pdata[part->number], part->threads);
     for (const struct iotrail_event *event;
          !stream.error && !*part->is_stopped && (event = iotrail_next(cursor));)
-        put_event(&stream, encoder, &classes, event);
+        put_event(&stream, writer->encoder, &writer->classes, event);
     iotrail_cursor_close(cursor);
 
     end_packet(&stream);
     if (stream.file && fclose(stream.file) != 0 && !stream.error)
         stream.error = errno;
     output_close(&stream.packet);
-    tally_clear(&classes, NULL);
     return failure_of(stream.error);
 }
 
 /* Most of a thread's memory is for merging thousands of ranks. */
 const struct part_maker ctf_stream_maker = {PART_TASK, .thread_bytes = 32 << 20,
-                                            .make = write_stream, .free_kept = ctf_encoder_free};
+                                            .make = write_stream, .free_kept = writer_free};
 
 static char *write_ctf(const struct export_job *job)
 {
