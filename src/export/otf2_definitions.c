@@ -16,8 +16,8 @@ struct otf2_definitions {
     OTF2_IoHandleRef handle_count;
     const struct iotrail_process *process; /* the latest; its locations follow one another */
     struct tally hosts, regions;
-    GHashTable *files;    /* from a path's hash to a struct defined; it is smaller than a tally */
-    struct tally handles; /* of that process */
+    GHashTable *files;   /* from a path's hash to a struct defined; it is smaller than a tally */
+    GHashTable *handles; /* of the latest process, to their numbers plus 1 */
 };
 
 struct defined {
@@ -44,7 +44,7 @@ static void define_node(struct otf2_definitions *all, size_t number, const char 
 static void define_process(struct otf2_definitions *all, const struct iotrail_process *process)
 {
     all->process = process;
-    tally_clear(&all->handles, NULL);
+    g_hash_table_remove_all(all->handles);
     OTF2_SystemTreeNodeRef *node = tally_at(&all->hosts, process->host_index);
     if (!*node)
         define_node(all, *node = (OTF2_SystemTreeNodeRef)all->hosts.count, process->host, "node");
@@ -94,20 +94,20 @@ static struct defined define_file(struct otf2_definitions *all, const char *path
 static uint32_t define_handle(struct otf2_definitions *all, const struct otf2_handle *handle,
                               const struct defined *file)
 {
-    uint64_t key = (uint64_t)file->number * IOTRAIL_LAYER_COUNT + handle->layer;
-    OTF2_IoHandleRef *number = tally_find(&all->handles, key);
-    if (number)
-        return *number;
-    number = tally_add(&all->handles, key);
-    *number = all->handle_count++;
-    OTF2_GlobalDefWriter_WriteIoHandle(all->writer, *number, file->name, file->number,
+    void *key = GSIZE_TO_POINTER((size_t)file->number * IOTRAIL_LAYER_COUNT + handle->layer);
+    guint known = GPOINTER_TO_UINT(g_hash_table_lookup(all->handles, key));
+    if (known)
+        return known - 1;
+    OTF2_IoHandleRef number = all->handle_count++;
+    g_hash_table_insert(all->handles, key, GUINT_TO_POINTER(number + 1));
+    OTF2_GlobalDefWriter_WriteIoHandle(all->writer, number, file->name, file->number,
                                        (OTF2_IoParadigmRef)handle->layer,
                                        handle->was_inherited ? OTF2_IO_HANDLE_FLAG_PRE_CREATED : 0,
                                        OTF2_UNDEFINED_COMM, OTF2_UNDEFINED_IO_HANDLE);
     if (handle->was_inherited)
-        OTF2_GlobalDefWriter_WriteIoPreCreatedHandleState(all->writer, *number,
+        OTF2_GlobalDefWriter_WriteIoPreCreatedHandleState(all->writer, number,
                                                           OTF2_IO_ACCESS_MODE_READ_WRITE, 0);
-    return *number;
+    return number;
 }
 
 static void write_mapping(OTF2_DefWriter *writer, OTF2_MappingType type, const uint32_t *numbers,
@@ -156,8 +156,8 @@ static void define_location(struct otf2_definitions *all, struct otf2_location l
 
     g_autofree struct defined *files = g_new0(struct defined, location.file_count);
     for (size_t i = 0; i < location.file_count; i++) {
-        g_autofree char *path = NULL;
-        wire_text(wire, &path);
+        const char *path = wire->message->str + wire->received;
+        wire->received += strlen(path) + 1;
         files[i] = define_file(all, path);
         numbers[i] = files[i].number;
     }
@@ -224,7 +224,7 @@ struct otf2_definitions *otf2_definitions_new(const char *directory,
         .hosts.value_size = sizeof(OTF2_SystemTreeNodeRef),
         .regions.value_size = sizeof(OTF2_RegionRef),
         .files = g_hash_table_new(NULL, NULL),
-        .handles.value_size = sizeof(OTF2_IoHandleRef),
+        .handles = g_hash_table_new(NULL, NULL),
     };
     OTF2_GlobalDefWriter_WriteClockProperties(all->writer, 1000000000, 0,
                                               (uint64_t)overview->duration_ns + 1,
@@ -244,7 +244,7 @@ bool otf2_definitions_free(struct otf2_definitions *definitions)
     tally_clear(&definitions->hosts, NULL);
     tally_clear(&definitions->regions, NULL);
     g_hash_table_unref(definitions->files);
-    tally_clear(&definitions->handles, NULL);
+    g_hash_table_unref(definitions->handles);
     g_free(definitions);
     return has_location;
 }

@@ -17,11 +17,6 @@ struct region {
     OTF2_IoOperationFlag flags;
 };
 
-struct file {
-    char *path;
-    OTF2_IoFileRef number;
-};
-
 struct handle {
     unsigned opens;
     bool was_inherited;
@@ -39,14 +34,11 @@ struct otf2 {
     struct otf2_location location;
     OTF2_Archive *archive;
     OTF2_EvtWriter *events;
-    struct tally regions, files;
+    struct tally regions;
+    GHashTable *files;    /* from a path's hash to its number, plus 1 */
+    GString *paths;       /* each with its NUL */
     GArray *used_handles; /* of struct otf2_handle */
 };
-
-static void clear_file(void *file)
-{
-    g_free(((struct file *)file)->path);
-}
 
 static void end_location(struct otf2 *otf2)
 {
@@ -60,18 +52,18 @@ static void end_location(struct otf2 *otf2)
     OTF2_Archive_CloseEvtFiles(otf2->archive);
     OTF2_Archive_Close(g_steal_pointer(&otf2->archive));
     location->region_count = otf2->regions.count;
-    location->file_count = otf2->files.count;
+    location->file_count = g_hash_table_size(otf2->files);
     location->handle_count = otf2->used_handles->len;
     WIRE(wire, *location);
     for (size_t i = 0; i < location->region_count; i++)
         wire_function(wire, &((struct region *)otf2->regions.entries[i].value)->function);
-    for (size_t i = 0; i < location->file_count; i++)
-        wire_text(wire, &((struct file *)otf2->files.entries[i].value)->path);
+    wire_bytes(wire, otf2->paths->str, otf2->paths->len);
     wire_bytes(wire, otf2->used_handles->data, location->handle_count * sizeof(struct otf2_handle));
     if (wire->message->len >= MESSAGE_BYTES)
         part_send(otf2->part);
     tally_clear(&otf2->regions, NULL);
-    tally_clear(&otf2->files, clear_file);
+    g_hash_table_remove_all(otf2->files);
+    g_string_truncate(otf2->paths, 0);
     g_array_set_size(otf2->used_handles, 0);
 }
 
@@ -106,12 +98,16 @@ static const struct region *region_of(struct otf2 *otf2, const struct iotrail_fu
     return region;
 }
 
-static const struct file *file_of(struct otf2 *otf2, const struct iotrail_name *path)
+static OTF2_IoFileRef file_of(struct otf2 *otf2, const struct iotrail_name *path)
 {
-    struct file *file = tally_at(&otf2->files, path->hash);
-    if (!file->path)
-        *file = (struct file){g_strdup(path->text), (OTF2_IoFileRef)otf2->files.count - 1};
-    return file;
+    void *key = GSIZE_TO_POINTER(path->hash);
+    guint count = GPOINTER_TO_UINT(g_hash_table_lookup(otf2->files, key));
+    if (!count) {
+        count = g_hash_table_size(otf2->files) + 1;
+        g_hash_table_insert(otf2->files, key, GUINT_TO_POINTER(count));
+        g_string_append_len(otf2->paths, path->text, (gssize)path->length + 1);
+    }
+    return count - 1;
 }
 
 static struct handle *handle_of(struct otf2 *otf2, const struct iotrail_event *event)
@@ -124,7 +120,7 @@ static struct handle *handle_of(struct otf2 *otf2, const struct iotrail_event *e
         handle->opens = handle->was_inherited = event->function->op != IOTRAIL_OP_OPEN;
     handle->last_thread = otf2->threads;
     handle->number = otf2->used_handles->len;
-    struct otf2_handle used = {file_of(otf2, event->path)->number, layer, handle->was_inherited};
+    struct otf2_handle used = {file_of(otf2, event->path), layer, handle->was_inherited};
     g_array_append_val(otf2->used_handles, used);
     return handle;
 }
@@ -189,7 +185,7 @@ static void record_change(struct otf2 *otf2, const struct iotrail_event *event, 
     } else if (op == IOTRAIL_OP_UNLINK) {
         OTF2_EvtWriter_IoDeleteFile(otf2->events, NULL, time,
                                     (OTF2_IoParadigmRef)event->function->layer,
-                                    file_of(otf2, event->path)->number);
+                                    file_of(otf2, event->path));
     }
 }
 
@@ -233,7 +229,8 @@ char *otf2_write_events(struct part *part)
         .attributes = OTF2_AttributeList_New(),
         .handles.value_size = sizeof(struct handle),
         .regions.value_size = sizeof(struct region),
-        .files.value_size = sizeof(struct file),
+        .files = g_hash_table_new(NULL, NULL),
+        .paths = g_string_new(NULL),
         .used_handles = g_array_new(false, false, sizeof(struct otf2_handle)),
     };
     visit_slices(part, &visitor, &otf2);
@@ -241,7 +238,8 @@ char *otf2_write_events(struct part *part)
     OTF2_AttributeList_Delete(otf2.attributes);
     tally_clear(&otf2.handles, NULL);
     tally_clear(&otf2.regions, NULL);
-    tally_clear(&otf2.files, clear_file);
+    g_hash_table_unref(otf2.files);
+    g_string_free(otf2.paths, true);
     g_array_unref(otf2.used_handles);
     return otf2_take_failure();
 }
