@@ -170,7 +170,7 @@ static void unblock(struct replay *replay, struct actor *actor)
         heap_add(&replay->ready, entry_of(actor));
 }
 
-const struct step *replay_next(struct replay *replay, const struct iotrail_process **process)
+const struct step *replay_next(struct replay *replay, size_t *process, size_t *actor_index)
 {
     if (replay->current)
         advance(replay, g_steal_pointer(&replay->current));
@@ -193,7 +193,8 @@ const struct step *replay_next(struct replay *replay, const struct iotrail_proce
             replay->current = actor;
             replay->graph->last_position++;
             actor->party.has_news = true;
-            *process = replay->lineage->overview->processes[actor->image];
+            *process = actor->image;
+            *actor_index = actor->index;
             return &actor->step;
         }
         if (take_step(replay, actor, !is_stuck)) {

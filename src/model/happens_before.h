@@ -13,7 +13,7 @@ struct replay *replay_new(struct step_log *log, const struct actors *actors,
 /* Returns how many receives and collectives went on without a partner. */
 uint64_t replay_free(struct replay *replay);
 
-/* The analysis's next step and the image that took it; NULL at the end. */
-const struct step *replay_next(struct replay *replay, const struct iotrail_process **process);
+/* The analysis's next step and the image and actor that took it; NULL at the end. */
+const struct step *replay_next(struct replay *replay, size_t *process, size_t *actor_index);
 /* Of that step, in the graph. */
 int64_t replay_position(const struct replay *replay);

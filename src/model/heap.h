@@ -36,6 +36,10 @@ static inline void heap_replace_first(struct heap *heap, struct heap_entry entry
     struct heap_entry *entries = heap->entries;
     size_t at = 0;
     for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
+        /* A large heap misses the cache at each level. */
+        if (4 * child + 10 < heap->count)
+            for (size_t ahead = 3; ahead <= 10; ahead += 2)
+                __builtin_prefetch(&entries[4 * child + ahead]);
         child += child + 1 < heap->count && heap_precedes(&entries[child + 1], &entries[child]);
         if (!heap_precedes(&entries[child], &entry))
             break;

@@ -14,7 +14,8 @@ struct ending {
 /* What lies ahead of one actor in one file. */
 struct outlook {
     int64_t file, position;
-    struct progress next; /* its next releases */
+    int64_t general_position; /* of the latest general release that it has not passed */
+    struct progress next;     /* its next releases */
     struct ending flush, sync;
     int64_t last_uses[MODEL_COUNT]; /* of the refresh before; 0 if there are none */
     /* For each general release, the number of the first from there on with each effect. */
@@ -85,6 +86,7 @@ static void pass_general_releases(const struct looker *looker, struct outlook *o
     guint first = 0;
     for (guint count = releases->len; count; count /= 2)
         first += steps[first + count / 2].position < position ? count - count / 2 : 0;
+    outlook->general_position = first ? steps[first - 1].position : 0;
     if (first == releases->len || steps[first].position > outlook->position)
         return;
     guint chosen[EFFECT_COUNT * EFFECT_COUNT] = {first};
@@ -103,9 +105,9 @@ static struct outlook *outlook_at(struct looker *looker, size_t actor, int64_t f
     static const struct progress never = {.moments = {NEVER, NEVER, NEVER, NEVER}};
     struct outlook *outlook = &looker->outlooks[actor];
     if (outlook->file != file)
-        *outlook = (struct outlook){file,           NEVER,          never,
-                                    {NEVER, never}, {NEVER, never}, .firsts = outlook->firsts};
-    if (outlook->firsts)
+        *outlook = (struct outlook){
+            file, NEVER, NEVER, never, {NEVER, never}, {NEVER, never}, .firsts = outlook->firsts};
+    if (outlook->firsts && outlook->general_position > position)
         pass_general_releases(looker, outlook, looker->timeline->general_releases[actor], position);
     outlook->position = position;
     return outlook;

@@ -139,6 +139,8 @@ bool overlaps_meet(const GArray *overlaps, struct range range)
     guint low = 0;
     for (guint high = overlaps->len; low < high;) {
         guint middle = (low + high) / 2;
+        __builtin_prefetch(&ranges[(low + middle) / 2]);
+        __builtin_prefetch(&ranges[(middle + high) / 2]);
         if (ranges[middle].end <= range.start)
             low = middle + 1;
         else

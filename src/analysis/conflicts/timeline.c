@@ -20,9 +20,9 @@ void timeline_replay(struct timeline *timeline, struct step_log *log)
                actors->count);
 
     struct replay *replay = replay_new(log, actors, &timeline->graph);
-    const struct iotrail_process *process;
-    for (const struct step *step; (step = replay_next(replay, &process));) {
-        size_t actor = actors->actor_of[process->index];
+    size_t process;
+    size_t actor;
+    for (const struct step *step; (step = replay_next(replay, &process, &actor));) {
         int64_t position = replay_position(replay);
         if (step->key == ALL_FILES) {
             add_general_release(&timeline->general_releases[actor], step, position);
@@ -35,7 +35,7 @@ void timeline_replay(struct timeline *timeline, struct step_log *log)
             .id = step->id,
             .group = step->group,
             .range = step->range,
-            .process = (uint32_t)process->index,
+            .process = (uint32_t)process,
             .call = step->call,
             .kind = step->kind,
             .flags = step->flags,
