@@ -5,7 +5,7 @@ import io
 from pathlib import Path
 
 import pytest
-from harness import build, trace
+from harness import BUILD, Trace, build, run, trace
 
 pytestmark = pytest.mark.reader
 
@@ -154,3 +154,14 @@ def test_says_when_it_cannot_spill(cases):
     result = cases.command("conflicts", env={"TMPDIR": "absent"}, status=1)
     assert "set TMPDIR" in result.stderr
     assert result.stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("shape", "unordered", "uncommitted"),
+    [("readback", 0, 1000), ("restart", 0, 600), ("relay", 40, 200), ("files", 0, 0)],
+)
+def test_made_jobs_have_the_pairs_that_they_were_made_with(tmp_path, shape, unordered, uncommitted):
+    """Ten steps on twenty ranks. In `relay`, news takes three steps to arrive."""
+    run(BUILD / "bench" / "made_job", tmp_path / "trace", 20, 2000, shape)
+    verdicts = Trace(tmp_path / "trace").json("conflicts")
+    assert [row["conflicts"] for row in verdicts[:2]] == [unordered, uncommitted]

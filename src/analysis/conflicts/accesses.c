@@ -1,24 +1,42 @@
 #include "analysis/conflicts/accesses.h"
 
+#include "model/file_class.h"
 #include "model/happens_before_calls.h"
 #include "reader/filter.h"
 
 #include <string.h>
 
-struct access_reader access_reader_for(const struct iotrail_filter *filter)
+struct access_reader access_reader_for(const struct iotrail_filter *filter, bool all_files)
 {
-    return (struct access_reader){.filter = filter, .meanings.value_size = sizeof(struct meaning)};
+    return (struct access_reader){.filter = filter,
+                                  .all_files = all_files,
+                                  .checked_paths.value_size = sizeof(bool),
+                                  .meanings.value_size = sizeof(struct meaning)};
 }
 
 void access_reader_clear(struct access_reader *reader)
 {
     tally_clear(&reader->meanings, NULL);
+    tally_clear(&reader->checked_paths, NULL);
 }
 
 void access_reader_start(struct access_reader *reader, const struct iotrail_process *process)
 {
     reader->selects_process = filter_selects_process(reader->filter, process);
     reader->has_posix = process_records_layer(process, IOTRAIL_LAYER_POSIX, true);
+}
+
+bool access_reader_checks(struct access_reader *reader, const struct iotrail_name *path)
+{
+    bool *is_checked = tally_find(&reader->checked_paths, path->hash);
+    if (likely(is_checked))
+        return *is_checked;
+    if (reader->checked_paths.count == MOST_RECENT_PATHS)
+        tally_clear(&reader->checked_paths, NULL);
+    is_checked = tally_add(&reader->checked_paths, path->hash);
+    *is_checked = (reader->all_files || file_class_of(path->text) == FILE_DATA) &&
+                  (!reader->filter->paths || filter_selects_path(reader->filter, path->text));
+    return *is_checked;
 }
 
 const struct meaning *learn_meaning(struct access_reader *reader,

@@ -30,17 +30,24 @@ struct meaning {
     int fd, new_fd, open_flags, handle, file_id, atomicity, contiguous;
 };
 
+/* What a thread remembers by path, it forgets when it has this many. */
+enum { MOST_RECENT_PATHS = 1 << 14 };
+
 /* One for each thread that reads. */
 struct access_reader {
     const struct iotrail_filter *filter;
-    struct tally meanings;
+    bool all_files;
+    struct tally meanings, checked_paths;
     bool selects_process, has_posix;
     uint64_t sieving_call; /* the latest MPI-IO write that read the file */
 };
 
-struct access_reader access_reader_for(const struct iotrail_filter *filter);
+struct access_reader access_reader_for(const struct iotrail_filter *filter, bool all_files);
 void access_reader_clear(struct access_reader *reader);
 void access_reader_start(struct access_reader *reader, const struct iotrail_process *process);
+
+/* Whether the filter and the options select the file. */
+bool access_reader_checks(struct access_reader *reader, const struct iotrail_name *path);
 
 const struct meaning *learn_meaning(struct access_reader *reader,
                                     const struct iotrail_function *function);

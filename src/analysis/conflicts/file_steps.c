@@ -4,7 +4,6 @@
 #include "model/happens_before_calls.h"
 
 enum { FLAG_DSYNC = 010000 }; /* as the trace has it; O_SYNC includes it */
-enum { MOST_OWN_PLACES = 1 << 15 };
 enum {
     BY_COMMIT = 1U << MODEL_COMMIT,
     BY_SESSION = 1U << MODEL_SESSION,
@@ -93,21 +92,22 @@ static uint32_t place_number(struct logger *logger, const struct iotrail_event *
     const struct iotrail_event *top = event;
     for (const struct iotrail_event *outer = event->parent; outer; outer = outer->parent)
         top = outer->function->layer == IOTRAIL_LAYER_USER ? top : outer;
-    struct call_place place = {
-        event->path->hash, {event->function, top->function}, {event->site, top->site}};
-    uint64_t key = place.name;
+    struct call_place place = {NULL, {event->function, top->function}, {event->site, top->site}};
+    uint64_t key = event->path->hash;
     for (int i = 0; i < 2; i++)
         key = key_with(key_with(key, (uintptr_t)place.functions[i]), (uintptr_t)place.sites[i]);
 
-    if (logger->place_numbers.count == MOST_OWN_PLACES)
+    if (logger->place_numbers.count == MOST_RECENT_PATHS)
         tally_clear(&logger->place_numbers, NULL);
     uint32_t *own = tally_at(&logger->place_numbers, key);
     if (unlikely(!*own)) {
         struct logging *logging = logger->logging;
         g_mutex_lock(&logging->lock);
         uint32_t *shared = tally_at(&logging->place_numbers, key);
-        if (!*shared)
+        if (!*shared) {
+            place.path = g_strdup(event->path->text);
             *shared = g_array_append_val(logging->places, place)->len;
+        }
         *own = *shared;
         g_mutex_unlock(&logging->lock);
     }
@@ -172,8 +172,7 @@ static bool add_access(struct logger *logger, const struct iotrail_event *event,
 {
     struct access access;
     if (!access_read(&logger->reader, event, meaning, &access) ||
-        !contested_levels(opening, &access) ||
-        !survey_path(logger->logging->survey, event->path->hash))
+        !contested_levels(opening, &access) || !access_reader_checks(&logger->reader, event->path))
         return false;
     enum iotrail_layer layer = event->function->layer;
     struct step step = step_of(event, STEP_ACCESS, opening->file);
@@ -348,7 +347,7 @@ static void *create_logger(void *context)
     struct logger *logger = g_new(struct logger, 1);
     *logger = (struct logger){
         .logging = logging,
-        .reader = access_reader_for(logging->survey->filter),
+        .reader = access_reader_for(logging->survey->filter, logging->survey->options->all_files),
         .writer = step_writer_new(logging->log, &logging->survey->actors, logging->logs_order),
         .place_numbers.value_size = sizeof(uint32_t),
         .openings.value_size = sizeof(struct opening),
@@ -368,6 +367,11 @@ static void free_logger(void *context, void *state)
     g_free(logger);
 }
 
+static void clear_place(void *place)
+{
+    g_free(((struct call_place *)place)->path);
+}
+
 GArray *file_steps_log(const struct survey *survey, struct step_log *log, bool logs_order)
 {
     static const struct iotrail_reducer reducer = {create_logger, log_process, free_logger,
@@ -379,6 +383,7 @@ GArray *file_steps_log(const struct survey *survey, struct step_log *log, bool l
         .places = g_array_new(false, false, sizeof(struct call_place)),
         .place_numbers.value_size = sizeof(uint32_t),
     };
+    g_array_set_clear_func(logging.places, clear_place);
     iotrail_reduce(survey->trace, NULL, &reducer, &logging);
     tally_clear(&logging.place_numbers, NULL);
     g_mutex_clear(&logging.lock);

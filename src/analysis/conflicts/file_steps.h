@@ -28,7 +28,7 @@ enum file_step_flag {
 
 /* What a step's `call` stands for. The second of each pair is the outermost call. */
 struct call_place {
-    uint64_t name;
+    char *path;
     const struct iotrail_function *functions[2];
     const struct iotrail_site *sites[2];
 };

@@ -134,7 +134,7 @@ static struct table *tabulate_rows(const GPtrArray *rows, const struct survey *s
         const struct access_call *pair = row->calls;
         struct range overlap = row->overlap;
         table_add_text(table, model_name(row->model));
-        table_add_text(table, survey_path(survey, place_of(places, &pair[1])->name));
+        table_add_text(table, place_of(places, &pair[1])->path);
         table_add_text(table, kinds[row->writes[0]][row->writes[1]]);
         table_add_integer(table, row->count);
         table_add_integer(table, row->span.start);
@@ -155,7 +155,7 @@ static struct table *tabulate_rows(const GPtrArray *rows, const struct survey *s
 static void add_verdict(struct table *table, const GPtrArray *rows, const GArray *places,
                         enum model model, bool is_undecided)
 {
-    g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) missing = g_string_new(NULL);
     unsigned named = 0;
     int64_t count = 0;
@@ -164,7 +164,7 @@ static void add_verdict(struct table *table, const GPtrArray *rows, const GArray
         if (row->model != model)
             continue;
         count += row->count;
-        g_hash_table_add(files, GSIZE_TO_POINTER(place_of(places, &row->calls[1])->name));
+        g_hash_table_add(files, place_of(places, &row->calls[1])->path);
         if (!(named & 1U << row->missing))
             g_string_append_printf(missing, "%s%s", named ? ", " : "",
                                    missing_steps[row->missing].code);

@@ -1,9 +1,7 @@
 #include "analysis/conflicts/survey.h"
 
 #include "analysis/conflicts/runs.h"
-#include "model/file_class.h"
 #include "model/traits.h"
-#include "reader/filter.h"
 
 /* Folds a process's accesses of one kind to one file: neighbours into blocks, blocks into runs. */
 struct folder {
@@ -57,17 +55,17 @@ static void end_block(struct surveyor *surveyor, struct folder *folder)
     run->count = 1;
 }
 
-static bool is_checked(struct surveyor *surveyor, const struct iotrail_name *path)
+static void end_folders(struct surveyor *surveyor)
 {
-    const struct survey *survey = surveyor->survey;
-    char **text = tally_find(&surveyor->paths, path->hash);
-    if (!text) {
-        text = tally_add(&surveyor->paths, path->hash);
-        if ((survey->options->all_files || file_class_of(path->text) == FILE_DATA) &&
-            (!survey->filter->paths || filter_selects_path(survey->filter, path->text)))
-            *text = g_strdup(path->text);
+    for (size_t i = 0; i < surveyor->folders.count; i++) {
+        struct folder *folder = surveyor->folders.entries[i].value;
+        end_block(surveyor, folder);
+        add_run(surveyor, &folder->run);
+        folder->run.length = 0;
+        folder->run.count = folder->unknown;
+        add_run(surveyor, &folder->run);
     }
-    return *text;
+    tally_clear(&surveyor->folders, NULL);
 }
 
 static void add_access(struct surveyor *surveyor, const struct iotrail_event *event,
@@ -76,8 +74,10 @@ static void add_access(struct surveyor *surveyor, const struct iotrail_event *ev
     uint64_t key = event->path->hash + (access->levels << 1 | access->is_write);
     struct folder *folder = tally_find(&surveyor->folders, key);
     if (unlikely(!folder)) {
+        if (surveyor->folders.count == MOST_RECENT_PATHS)
+            end_folders(surveyor);
         folder = tally_add(&surveyor->folders, key);
-        folder->is_checked = is_checked(surveyor, event->path);
+        folder->is_checked = access_reader_checks(&surveyor->reader, event->path);
         folder->run = (struct run){
             .file = event->path->hash,
             .actor = (uint32_t)surveyor->survey->actors.actor_of[event->process->index],
@@ -91,7 +91,8 @@ static void add_access(struct surveyor *surveyor, const struct iotrail_event *ev
         return;
     surveyor->access_count++;
     if (!range.end) {
-        folder->unknown++;
+        if (!folder->unknown++ && !tally_find(&surveyor->paths, event->path->hash))
+            tally_adopt(&surveyor->paths, event->path->hash, g_strdup(event->path->text));
     } else if (range.start <= folder->block.end && range.end >= folder->block.start) {
         folder->block.start = MIN(folder->block.start, range.start);
         folder->block.end = MAX(folder->block.end, range.end);
@@ -99,19 +100,6 @@ static void add_access(struct surveyor *surveyor, const struct iotrail_event *ev
         end_block(surveyor, folder);
         folder->block = range;
     }
-}
-
-static void end_process(struct surveyor *surveyor)
-{
-    for (size_t i = 0; i < surveyor->folders.count; i++) {
-        struct folder *folder = surveyor->folders.entries[i].value;
-        end_block(surveyor, folder);
-        add_run(surveyor, &folder->run);
-        folder->run.length = 0;
-        folder->run.count = folder->unknown;
-        add_run(surveyor, &folder->run);
-    }
-    tally_clear(&surveyor->folders, NULL);
 }
 
 static void add_change(struct surveyor *surveyor, const struct iotrail_event *event)
@@ -132,7 +120,8 @@ static void add_change(struct surveyor *surveyor, const struct iotrail_event *ev
 
 static void add_bequest(struct surveyor *surveyor, const struct iotrail_event *open)
 {
-    if (open->outcome != IOTRAIL_RETURNED || !open->path || !is_checked(surveyor, open->path))
+    if (open->outcome != IOTRAIL_RETURNED || !open->path ||
+        !access_reader_checks(&surveyor->reader, open->path))
         return;
     struct name_change change = {instant_of(open), open->path->hash,
                                  bequeathed_name(open->path->hash, open->process), true, true};
@@ -169,7 +158,7 @@ static void survey_process(void *state, struct iotrail_cursor *cursor)
             surveyor->saw_communication |= !(event->enclosing_layers & IO_LAYERS);
         }
     }
-    end_process(surveyor);
+    end_folders(surveyor);
 }
 
 static void *create_surveyor(void *context)
@@ -179,19 +168,13 @@ static void *create_surveyor(void *context)
     struct surveyor *surveyor = g_new(struct surveyor, 1);
     *surveyor = (struct surveyor){
         .survey = survey,
-        .reader = access_reader_for(survey->filter),
+        .reader = access_reader_for(survey->filter, survey->options->all_files),
         .folders.value_size = sizeof(struct folder),
-        .paths.value_size = sizeof(char *),
         .is_alone = gathering->is_alone,
         .runs = run_batch_new(gathering->runs),
         .changes = g_array_new(false, false, sizeof(struct name_change)),
     };
     return surveyor;
-}
-
-static void free_path(void *text)
-{
-    g_free(*(char **)text);
 }
 
 static void merge_surveyor(void *context, void *state)
@@ -202,9 +185,9 @@ static void merge_surveyor(void *context, void *state)
     run_batch_end(&surveyor->runs);
     g_array_append_vals(gathering->changes, surveyor->changes->data, surveyor->changes->len);
     for (size_t i = 0; i < surveyor->paths.count; i++) {
-        struct tally_bucket path = surveyor->paths.entries[i];
-        if (*(char **)path.value && !tally_find(&survey->paths, path.key))
-            *(char **)tally_add(&survey->paths, path.key) = g_steal_pointer((char **)path.value);
+        struct tally_bucket *path = &surveyor->paths.entries[i];
+        if (!tally_find(&survey->paths, path->key))
+            tally_adopt(&survey->paths, path->key, g_steal_pointer(&path->value));
     }
     survey->accesses += surveyor->access_count;
     survey->runs += surveyor->run_count;
@@ -214,15 +197,9 @@ static void merge_surveyor(void *context, void *state)
     survey->saw_communication |= surveyor->saw_communication;
 
     access_reader_clear(&surveyor->reader);
-    tally_clear(&surveyor->paths, free_path);
+    tally_clear(&surveyor->paths, NULL);
     g_array_unref(surveyor->changes);
     g_free(surveyor);
-}
-
-const char *survey_path(const struct survey *survey, uint64_t name)
-{
-    char **text = tally_find(&survey->paths, name);
-    return text ? *text : NULL;
 }
 
 static void count_unknown(struct survey *survey, const struct run *runs, size_t count,
@@ -232,7 +209,7 @@ static void count_unknown(struct survey *survey, const struct run *runs, size_t 
         if (run->length || !(run->levels & 1U << level))
             continue;
         survey->unknown[level] += (uint64_t)run->count;
-        const char *path = survey_path(survey, run->file);
+        const char *path = tally_find(&survey->paths, run->file);
         if (!survey->unknown_path || g_strcmp0(path, survey->unknown_path) < 0)
             survey->unknown_path = path;
     }
@@ -272,7 +249,6 @@ static bool has_one_actor(const struct actors *actors)
 void survey_take(struct survey *survey)
 {
     actors_init(&survey->actors, survey->trace);
-    survey->paths.value_size = sizeof(char *);
     survey->contested.value_size = sizeof(struct contested_file);
     struct run_store runs;
     run_store_init(&runs, survey->sorting, survey->options->memory / SHARES_FOR_RUNS);
@@ -298,6 +274,6 @@ void survey_clear(struct survey *survey)
 {
     actors_clear(&survey->actors);
     names_clear(&survey->names);
-    tally_clear(&survey->paths, free_path);
+    tally_clear(&survey->paths, NULL);
     tally_clear(&survey->contested, clear_contested);
 }

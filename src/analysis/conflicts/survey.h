@@ -27,7 +27,7 @@ struct survey {
     struct actors actors;
     struct names names;
 
-    struct tally paths;     /* by name: its text, or NULL if the file is not checked */
+    struct tally paths;     /* by name, the text of those with accesses of unknown range */
     struct tally contested; /* by the group of names */
     /* Accesses of unknown range, to files that are shared and written; and one such file. */
     uint64_t unknown[LEVEL_COUNT];
@@ -39,9 +39,6 @@ struct survey {
 /* Set the first four fields, and leave the rest zero. */
 void survey_take(struct survey *survey);
 void survey_clear(struct survey *survey);
-
-/* NULL if the file is not checked. */
-const char *survey_path(const struct survey *survey, uint64_t name);
 
 /* Whether the options forbid so much work. A run costs about as much as two accesses. */
 static inline bool survey_is_too_long(const struct survey *survey, uint64_t runs)
