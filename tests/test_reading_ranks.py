@@ -58,6 +58,12 @@ def test_the_report_is_the_same(faulty):
     assert Path("shared.html").read_bytes() == Path("alone.html").read_bytes()
 
 
+@pytest.mark.parametrize("name", ["summary", "doctor"])
+def test_ranks_that_each_meet_many_files(name):
+    run(BUILD / "bench" / "made_job", "trace", 2, 240000, "litter")
+    assert check_same(mpich(2), installed(MPICH_4), name, "trace")
+
+
 def test_more_ranks_than_processes():
     check_same(mpich(3), installed(MPICH_4), "summary", trace("cat", "/dev/null").path)
 

@@ -152,7 +152,8 @@ static void serve_reduction(const struct team_reducer *chosen, struct wire *orde
     ordered = chosen;
     struct iotrail_reducer reducer = ordered->reducer;
     reducer.merge = send_state;
-    reduce_share(team.trace, team.filter, &reducer, order->message->str,
+    reduce_share(team.trace, team.filter, &reducer,
+                 ordered->setup_bytes ? order->message->str : NULL,
                  (struct share){team.rank, team.size});
     g_string_truncate(order->message, 0);
     team_send(0, order);

@@ -8,7 +8,8 @@
 
 struct team_reducer {
     struct iotrail_reducer reducer;
-    /* `create` reads only so many bytes at the start of its context, and they hold no pointer. */
+    /* `create` reads only so many bytes at the start of its context, and they hold no pointer.
+     * With none, its context on the other ranks is NULL. */
     size_t setup_bytes;
     carrier *carry; /* a worker's state; the receiver's comes from `create` */
     void (*destroy)(void *state);
