@@ -1,5 +1,6 @@
 """Reading commands give the same on all cores as on one."""
 
+import json
 import os
 from pathlib import Path
 
@@ -23,6 +24,14 @@ def made(request, tmp_path_factory):
 def test_totals_are_the_same(made, words):
     arguments = [*words.split(), made[0]]
     assert iotrail(*arguments).stdout == run(*ONE_CORE, IOTRAIL, *arguments).stdout != ""
+
+
+def test_strides_do_not_depend_on_who_read_which_process():
+    run(BUILD / "bench" / "made_job", "trace", 200, CALLS, "random")
+    arguments = ["stats", "trace", "--show", "access", "--op", "write", "--format", "json"]
+    alone = run(*ONE_CORE, IOTRAIL, *arguments).stdout
+    assert iotrail(*arguments).stdout == alone
+    assert json.loads(alone)[0]["strided"] > 0
 
 
 def test_dump_has_each_call_once_and_in_order(made):

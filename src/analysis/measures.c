@@ -71,8 +71,12 @@ static void add_access(struct details *details, const struct iotrail_event *call
     if (!call->path || call->offset < 0 || call->bytes < 0)
         return;
     uint64_t key = key_with(call->path->hash, call->function->layer * KIND_COUNT + traits->kind);
-    access_pattern_add(&details->access, position_at(positions, key), call->offset, call->bytes,
-                       call->path->block_size);
+    if (unlikely(details->accessor != call->process->index)) {
+        access_sum_end_process(&details->access);
+        details->accessor = call->process->index;
+    }
+    access_pattern_add(&details->access.counts, position_at(positions, key), call->offset,
+                       call->bytes, call->path->block_size);
     details->aligned_known += call->path->block_size > 0;
 }
 
@@ -107,7 +111,7 @@ void measures_merge(struct measures *into, const struct measures *from)
     struct details *details = details_of(into);
     histogram_merge(&details->sizes, &more->sizes);
     histogram_merge(&details->latencies, &more->latencies);
-    access_pattern_merge(&details->access, &more->access);
+    access_sum_merge(&details->access, &more->access);
     details->aligned_known += more->aligned_known;
     details->collective += more->collective;
     details->independent += more->independent;
@@ -122,6 +126,7 @@ void measures_clear(struct measures *measures)
     if (measures->details) {
         histogram_clear(&measures->details->sizes);
         histogram_clear(&measures->details->latencies);
+        tally_clear(&measures->details->access.gaps, NULL);
         tally_clear(&measures->details->files, NULL);
         g_free(measures->details);
     }
@@ -140,6 +145,7 @@ void measures_carry(struct wire *wire, struct measures *measures)
     if (wire_block(wire, &measures->details, sizeof *measures->details)) {
         carry_histogram(wire, &measures->details->sizes);
         carry_histogram(wire, &measures->details->latencies);
+        wire_tally(wire, &measures->details->access.gaps, NULL);
         wire_tally(wire, &measures->details->files, NULL);
     }
 }
@@ -220,8 +226,8 @@ static void add_users(struct table *table, struct number_set *processes,
 
 static void add_access_cells(struct table *table, const struct measures *measures)
 {
-    const struct access_pattern *access = &measures->details->access;
-    struct stride stride = access_pattern_stride(access);
+    const struct access_pattern *access = &measures->details->access.counts;
+    struct stride stride = access_sum_stride(&measures->details->access);
     add_count(table, access->accesses, access->consecutive);
     add_count(table, access->accesses, access->sequential);
     add_count(table, access->accesses, access->random);

@@ -24,7 +24,8 @@ enum measure_set {
 
 struct details {
     struct histogram sizes, latencies;
-    struct access_pattern access;
+    struct access_sum access;
+    size_t accessor;                 /* the index of the latest process in it */
     int64_t aligned_known;           /* accesses whose file's block size is known */
     int64_t collective, independent; /* transfers in a layer that has both */
     struct tally files;

@@ -46,23 +46,46 @@ void access_pattern_add(struct access_pattern *pattern, struct access_position *
     *position = (struct access_position){offset + MIN(bytes, INT64_MAX - offset), true};
 }
 
-void access_pattern_merge(struct access_pattern *into, const struct access_pattern *from)
+static void add_gap(struct access_sum *sum, struct stride stride)
 {
-    into->accesses += from->accesses;
-    into->sequential += from->sequential;
-    into->consecutive += from->consecutive;
-    into->random += from->random;
-    into->unaligned += from->unaligned;
-    for (int i = 0; i < STRIDE_SLOTS; i++)
-        if (from->strides[i].count)
-            add_stride(into, from->strides[i]);
+    sum->gaps.value_size = sizeof stride.count;
+    if (stride.count)
+        *(uint64_t *)tally_at(&sum->gaps, (uint64_t)stride.gap) += stride.count;
 }
 
-struct stride access_pattern_stride(const struct access_pattern *pattern)
+void access_sum_end_process(struct access_sum *sum)
 {
-    struct stride best = {0};
     for (int i = 0; i < STRIDE_SLOTS; i++) {
-        struct stride stride = pattern->strides[i];
+        add_gap(sum, sum->counts.strides[i]);
+        sum->counts.strides[i] = (struct stride){0};
+    }
+}
+
+static struct stride gap_at(const struct access_sum *sum, size_t index)
+{
+    const struct tally_bucket *entry = &sum->gaps.entries[index];
+    return (struct stride){(int64_t)entry->key, *(const uint64_t *)entry->value};
+}
+
+void access_sum_merge(struct access_sum *into, const struct access_sum *from)
+{
+    into->counts.accesses += from->counts.accesses;
+    into->counts.sequential += from->counts.sequential;
+    into->counts.consecutive += from->counts.consecutive;
+    into->counts.random += from->counts.random;
+    into->counts.unaligned += from->counts.unaligned;
+    for (int i = 0; i < STRIDE_SLOTS; i++)
+        add_gap(into, from->counts.strides[i]);
+    for (size_t i = 0; i < from->gaps.count; i++)
+        add_gap(into, gap_at(from, i));
+}
+
+struct stride access_sum_stride(struct access_sum *sum)
+{
+    access_sum_end_process(sum);
+    struct stride best = {0};
+    for (size_t i = 0; i < sum->gaps.count; i++) {
+        struct stride stride = gap_at(sum, i);
         if (stride.count > best.count || (stride.count == best.count && stride.gap < best.gap))
             best = stride;
     }

@@ -1,8 +1,7 @@
 /* How accesses follow one another, counted as Darshan counts them. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "model/tally.h"
 
 /* Where the last access ended. Keep one, zeroed, for each process, file, layer and direction. */
 struct access_position {
@@ -30,7 +29,15 @@ struct access_pattern {
 /* Ignores an access whose offset or bytes are not known. `block_size` is 0 or less if not known. */
 void access_pattern_add(struct access_pattern *pattern, struct access_position *position,
                         int64_t offset, int64_t bytes, int64_t block_size);
-void access_pattern_merge(struct access_pattern *into, const struct access_pattern *from);
 
+/* The patterns of several processes. Their strides are added exactly, so the order does not show.
+ * Starts zeroed. */
+struct access_sum {
+    struct access_pattern counts; /* its strides are those of the latest process */
+    struct tally gaps;            /* the counts of all earlier ones */
+};
+
+void access_sum_end_process(struct access_sum *sum);
+void access_sum_merge(struct access_sum *into, const struct access_sum *from);
 /* The most frequent gap; its count is 0 if there is none. */
-struct stride access_pattern_stride(const struct access_pattern *pattern);
+struct stride access_sum_stride(struct access_sum *sum);

@@ -83,30 +83,32 @@ static void accesses_are_counted_by_kind(void **state)
 {
     (void)state;
     static const int64_t offsets[] = {0, 100, 200, 400, 600, IOTRAIL_NONE, 4096, 0};
-    struct access_pattern pattern = {0}, sum = {0};
+    struct access_sum pattern = {0}, sum = {0};
     struct access_position position = {0};
     for (size_t i = 0; i < COUNT_OF(offsets); i++)
-        access_pattern_add(&pattern, &position, offsets[i], 100, 4096);
-    access_pattern_merge(&sum, &pattern);
-    access_pattern_merge(&sum, &pattern);
-    assert_int_equal(sum.accesses, 2 * 7);
-    assert_int_equal(sum.sequential, 2 * 5);
-    assert_int_equal(sum.consecutive, 2 * 2);
-    assert_int_equal(sum.random, 2 * 1);
-    assert_int_equal(sum.unaligned, 2 * 4);
-    assert_int_equal(access_pattern_stride(&sum).gap, 100);
-    assert_int_equal(access_pattern_stride(&sum).count, 2 * 2);
+        access_pattern_add(&pattern.counts, &position, offsets[i], 100, 4096);
+    access_sum_merge(&sum, &pattern);
+    access_sum_merge(&sum, &pattern);
+    assert_int_equal(sum.counts.accesses, 2 * 7);
+    assert_int_equal(sum.counts.sequential, 2 * 5);
+    assert_int_equal(sum.counts.consecutive, 2 * 2);
+    assert_int_equal(sum.counts.random, 2 * 1);
+    assert_int_equal(sum.counts.unaligned, 2 * 4);
+    assert_int_equal(access_sum_stride(&sum).gap, 100);
+    assert_int_equal(access_sum_stride(&sum).count, 2 * 2);
+    tally_clear(&sum.gaps, NULL);
 }
 
 static void a_frequent_stride_outlasts_rare_ones(void **state)
 {
     (void)state;
-    struct access_pattern pattern = {0};
+    struct access_sum pattern = {0};
     struct access_position position = {0};
     for (int i = 0; i < 1000; i++)
-        access_pattern_add(&pattern, &position, position.end + (i > 50 && i % 2 ? 7 : 10 + i), 1,
-                           0);
-    assert_int_equal(access_pattern_stride(&pattern).gap, 7);
+        access_pattern_add(&pattern.counts, &position,
+                           position.end + (i > 50 && i % 2 ? 7 : 10 + i), 1, 0);
+    assert_int_equal(access_sum_stride(&pattern).gap, 7);
+    tally_clear(&pattern.gaps, NULL);
 }
 
 static int compare_values(const void *left, const void *right)
