@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import pytest
 from harness import PROGRAMS, PYTHON, build, openmpi, total, trace
@@ -42,6 +42,13 @@ def test_groups_equal_those_of_the_dump(layers, by):
         returned = [event for event in outermost if event["end_ns"] is not None]
         ns = total(returned, "end_ns") - total(returned, "start_ns")
         assert row["seconds"] == pytest.approx(ns / 1e9)
+
+
+def test_calls_can_be_grouped_by_their_arguments(layers):
+    events = csv.DictReader(io.StringIO(layers.command("dump", "--format", "csv").stdout))
+    expected = Counter((event["args"] or None, event["layer"]) for event in events)
+    rows = layers.json("stats", "--by", "args")
+    assert {(row["args"], row["layer"]): row["calls"] for row in rows} == expected
 
 
 def test_a_dataset_has_the_calls_beneath_it(layers):

@@ -24,6 +24,7 @@ const struct table_column field_columns[FIELD_COUNT] = {
     [FIELD_HOST] = {"host", UNIT_TEXT},
     [FIELD_OUTCOME] = {"outcome", UNIT_TEXT},
     [FIELD_ERROR] = {"error", UNIT_TEXT},
+    [FIELD_ARGS] = {"args", UNIT_TEXT},
     [FIELD_RANK] = {"rank", UNIT_NUMBER},
     [FIELD_PID] = {"pid", UNIT_NUMBER},
     [FIELD_TID] = {"tid", UNIT_NUMBER},
@@ -60,6 +61,8 @@ struct derived {
 void field_reader_clear(struct field_reader *reader)
 {
     g_free(reader->traits.items);
+    g_clear_pointer(&reader->printer, argument_printer_free);
+    output_close(&reader->arguments);
     tally_clear(&reader->names, NULL);
 }
 
@@ -115,6 +118,19 @@ static const char *class_of(struct field_reader *reader, const struct iotrail_na
     if (!derived->class)
         derived->class = file_class_name(file_class_of(path->text));
     return derived->class;
+}
+
+static NEVER_INLINE struct field_value arguments_of(struct field_reader *reader,
+                                                    const struct iotrail_event *call)
+{
+    if (!reader->printer)
+        reader->printer = argument_printer_new(NOTATION_TEXT);
+    struct output *text = &reader->arguments;
+    text->at = text->start;
+    put_arguments(text, reader->printer, call);
+    put_char(text, '\0');
+    return *text->start ? (struct field_value){key_of_text(text->start), {text->start}}
+                        : constant(NULL);
 }
 
 /* The object of the call or of the nearest one around it: a region's name, or any other. */
@@ -191,6 +207,8 @@ ALWAYS_INLINE struct field_value field_read(struct field_reader *reader,
         return constant(outcomes[call->outcome]);
     case FIELD_ERROR:
         return constant(call->error ? strerrorname_np(call->error) : NULL);
+    case FIELD_ARGS:
+        return arguments_of(reader, call);
     case FIELD_RANK:
         return number(call->process->rank < 0 ? IOTRAIL_NONE : call->process->rank);
     case FIELD_PID:

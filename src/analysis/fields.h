@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/table.h"
+#include "model/arguments.h"
 #include "model/tally.h"
 #include "model/traits.h"
 
@@ -24,6 +25,7 @@ enum field {
     FIELD_HOST,
     FIELD_OUTCOME,
     FIELD_ERROR,
+    FIELD_ARGS,
     FIELD_RANK,
     FIELD_PID,
     FIELD_TID,
@@ -47,7 +49,7 @@ extern const struct table_column field_columns[FIELD_COUNT];
 /* FIELD_COUNT if there is none. */
 enum field field_named(const char *name);
 
-/* A text is told from others by `key`, and is valid only as long as its call. */
+/* A text is told from others by `key`, and is valid only until the next call is read. */
 struct field_value {
     uint64_t key; /* for a field of numbers, the number itself */
     union {
@@ -61,6 +63,8 @@ struct field_reader {
     int64_t interval_ns; /* of FIELD_TIME */
     struct traits_cache traits;
     struct tally names;
+    struct argument_printer *printer;
+    struct output arguments; /* of the latest call */
 };
 
 void field_reader_clear(struct field_reader *reader);

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "export/output.h"
+#include "model/output.h"
 
 #include <stdarg.h>
 

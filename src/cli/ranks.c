@@ -37,7 +37,7 @@ static const char *start_transport(struct job job)
 {
     g_autofree char *path = installed_path(MPI_MODULE_FROM_BIN);
     if (access(path, F_OK) != 0)
-        return "this iotrail was built without MPI";
+        return "this iotrail was built without MPI, or its package iotrail-mpi is not installed";
     /* Open MPI's own modules look for its symbols among the global ones. */
     void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
     const struct transport *found = module ? dlsym(module, TRANSPORT_SYMBOL) : NULL;

@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 #include "export/format.h"
-#include "export/output.h"
+#include "model/output.h"
 
 #include <iotrail/reader.h>
 

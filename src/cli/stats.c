@@ -164,7 +164,7 @@ const struct command stats_command = {
                "  transfers  size (asked for), size_bin, moved, offset\n"
                "  results    outcome, ret, errno, error\n"
                "  when       time (a bin), start_ns, end_ns\n"
-               "  one call   id, parent\n\n"
+               "  one call   args, id, parent\n\n"
                "Layers see the same bytes, so each has rows of its own; choose one with --layer.\n",
     .main = stats_main,
 };

@@ -1,8 +1,8 @@
 #include "base/glob.h"
 #include "base/list.h"
-#include "export/arguments.h"
 #include "export/arrow_column.h"
 #include "export/arrow_stream.h"
+#include "model/arguments.h"
 
 /* A batch ends early so that its offsets stay far below 2 GiB. */
 enum { MAX_ARGUMENT_BYTES = 64 << 20 };

@@ -1,7 +1,7 @@
 /* One column of an Arrow batch, as it is filled. */
 #pragma once
 
-#include "export/output.h"
+#include "model/output.h"
 #include "model/tally.h"
 
 #include <iotrail/arrow.h>

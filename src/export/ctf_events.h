@@ -2,7 +2,7 @@
  * long its lists are. Calls of one shape are of one class. */
 #pragma once
 
-#include "export/output.h"
+#include "model/output.h"
 #include "model/sites.h"
 
 /* For one thread. */

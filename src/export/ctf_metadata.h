@@ -2,7 +2,7 @@
  * is padded. */
 #pragma once
 
-#include "export/output.h"
+#include "model/output.h"
 
 #include <iotrail/event.h>
 

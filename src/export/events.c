@@ -1,6 +1,6 @@
 #include "export/events.h"
 
-#include "export/arguments.h"
+#include "model/arguments.h"
 #include "model/sites.h"
 #include "reader/relay.h"
 #include "reader/workers.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "export/format.h"
-#include "export/output.h"
+#include "model/output.h"
 
 #include <iotrail/reader.h>
 

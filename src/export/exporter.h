@@ -2,7 +2,7 @@
  * work into parts, whose makers cli/ranks.c lists. */
 #pragma once
 
-#include "export/arguments.h"
+#include "model/arguments.h"
 #include "model/parts.h"
 
 struct export_job {

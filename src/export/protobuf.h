@@ -1,8 +1,8 @@
 /* The little of Protocol Buffers that Perfetto's format needs, written into an output in memory. */
 #pragma once
 
-#include "export/output.h"
 #include "format/bytes.h"
+#include "model/output.h"
 
 enum { WIRE_VARINT = 0, WIRE_LENGTH = 2 };
 

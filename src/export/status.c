@@ -1,9 +1,9 @@
 #include "export/status.h"
 
 #include "analysis/job.h"
-#include "export/arguments.h"
 #include "export/summary.h"
 #include "export/tables.h"
+#include "model/arguments.h"
 #include "model/sites.h"
 
 static const struct table_column columns[] = {

@@ -3,7 +3,7 @@
 
 #include "analysis/status.h"
 #include "analysis/table.h"
-#include "export/output.h"
+#include "model/output.h"
 
 /* A row for each call of each of open_states, from the outermost in. */
 struct table *status_table(const GPtrArray *states);

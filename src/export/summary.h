@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/summary.h"
-#include "export/output.h"
+#include "model/output.h"
 
 /* On one screen, however large the job. Returns how many of the problems it showed in full. */
 size_t put_summary(struct output *output, const struct summary *summary);

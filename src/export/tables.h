@@ -2,7 +2,7 @@
 
 #include "analysis/table.h"
 #include "export/format.h"
-#include "export/output.h"
+#include "model/output.h"
 
 /* Aligned columns, CSV with a header, or a JSON array of objects; each ends its last line. */
 void put_table(struct output *output, enum format format, const struct table *table);

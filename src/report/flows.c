@@ -1,6 +1,6 @@
 #include "report/flows.h"
 
-#include "export/output.h"
+#include "model/output.h"
 
 struct table *flows_new(unsigned sets)
 {

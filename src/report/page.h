@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/table.h"
-#include "export/output.h"
+#include "model/output.h"
 
 /* Starts zeroed. */
 struct page {

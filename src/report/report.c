@@ -15,7 +15,7 @@ enum {
     MOST_SITES = 300,
     MOST_FUNCTIONS = 500,
     MOST_ROWS = 100,                /* of any other table */
-    MOST_CHECKED_ACCESSES = 600000, /* for conflicts, which can take minutes over many more */
+    MOST_CHECKED_ACCESSES = 600000, /* for conflicts, which takes a second for each million */
 };
 
 static void add_summary(struct page *page, const struct frame *frame)

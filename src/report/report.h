@@ -1,7 +1,7 @@
 /* One offline page that shows a trace in pictures. docs/report.md describes it. */
 #pragma once
 
-#include "export/output.h"
+#include "model/output.h"
 #include "model/parts.h"
 
 /* NULL, or a line that says what this build lacks for making reports. */

@@ -1,6 +1,6 @@
 /* The quick ways to write and compare text agree with libc's. */
 #include "analysis/table.h"
-#include "export/output.h"
+#include "model/output.h"
 #include "random.h"
 #include "scratch.h"
 

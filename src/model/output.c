@@ -1,4 +1,4 @@
-#include "export/output.h"
+#include "model/output.h"
 
 #include "base/digits.h"
 

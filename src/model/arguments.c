@@ -1,4 +1,4 @@
-#include "export/arguments.h"
+#include "model/arguments.h"
 
 #include "calls/constants.h"
 #include "model/labels.h"
