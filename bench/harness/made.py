@@ -3,8 +3,11 @@
 import os
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event, Thread
 
 from .measure import Bench, Sample
 from .process import BenchError, Command, run
@@ -13,6 +16,7 @@ from .tools import Iotrail
 # The harness hides the caller's IOTRAIL_ variables.
 DUCKDB = f"IOTRAIL_DUCKDB={os.environ.get('IOTRAIL_DUCKDB', '')}"
 LIMITED = ["env", DUCKDB, "sh", "-c", 'ulimit -n 64 && exec "$@" >/dev/null', "sh"]
+DISCARDED_BLOCKS = 16 << 10
 NO_BUILD = "Not run: --iotrail must name a build directory."
 
 
@@ -44,6 +48,30 @@ def make_trace(bench: Bench, build: Path, job: Job) -> Path:
     return trace
 
 
+@contextmanager
+def _discarding(directory: Path) -> Iterator[None]:
+    """Empties the large files there as they grow: a billion calls make 160 GB of CTF."""
+    is_done = Event()
+
+    def discard() -> None:
+        while not is_done.wait(1):
+            # The command renames its output when it ends.
+            with suppress(FileNotFoundError):
+                for path in directory.rglob("*"):
+                    if path.stat().st_blocks > DISCARDED_BLOCKS:
+                        os.truncate(path, 0)
+
+    thread = Thread(target=discard)
+    thread.start()
+    try:
+        yield
+    finally:
+        is_done.set()
+        thread.join()
+        shutil.rmtree(directory)
+        directory.mkdir()
+
+
 def read_trace(bench: Bench, build: Path, command: str, launcher: Command = ()) -> Sample:
     """Runs a command on TRACE, the latest that was made. OUT is removed afterwards; PACK stays."""
     if "parquet" in command and "IOTRAIL_DUCKDB" not in os.environ:
@@ -52,8 +80,5 @@ def read_trace(bench: Bench, build: Path, command: str, launcher: Command = ()) 
     data, output = bench.space.data, bench.space.output
     paths = {"TRACE": data / "trace", "PACK": data / "pack", "OUT": output / "out"}
     words = [paths.get(word, word) for word in command.split()]
-    try:
+    with _discarding(output):
         return bench.meter([*launcher, *LIMITED, build / "bin/iotrail", *words])
-    finally:
-        shutil.rmtree(output)
-        output.mkdir()

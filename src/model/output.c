@@ -8,22 +8,28 @@
 
 enum { FILE_BUFFER_BYTES = 64 << 10 };
 
+static void write_out(struct output *output, const char *bytes, size_t length)
+{
+    if (length && !output->error && fwrite(bytes, 1, length, output->file) != length)
+        output->error = errno;
+}
+
 static void drain(struct output *output)
 {
-    size_t length = (size_t)(output->at - output->start);
-    if (length && !output->error && fwrite(output->start, 1, length, output->file) != length)
-        output->error = errno;
+    write_out(output, output->start, (size_t)(output->at - output->start));
     output->at = output->start;
 }
 
 void output_pass(struct output *output, struct output *gathered)
 {
-    drain(output);
-    gathered->file = output->file;
-    gathered->error = output->error;
-    drain(gathered);
-    output->error = gathered->error;
-    gathered->file = NULL;
+    size_t length = (size_t)(gathered->at - gathered->start);
+    gathered->at = gathered->start;
+    if (output->file) {
+        drain(output);
+        write_out(output, gathered->start, length);
+    } else if (length) {
+        put_bytes(output, gathered->start, length);
+    }
 }
 
 void output_make_room(struct output *output, size_t length)

@@ -27,7 +27,7 @@ int output_close(struct output *output);
 /* For text in memory: returns it, for g_free, and leaves the output empty. */
 char *output_take(struct output *output);
 
-/* Writes text that was gathered in memory to the file of `output`, and empties it. */
+/* Moves text that was gathered in memory to `output`, without a copy if that is a file. */
 void output_pass(struct output *output, struct output *gathered);
 
 void output_make_room(struct output *output, size_t length);
