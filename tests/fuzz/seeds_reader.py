@@ -5,7 +5,7 @@ import struct
 
 from harness import PYTHON, TRACER, run, trace
 
-CHUNK_HEADER, CALLS, BUNDLE = 24, 1, 4
+CHUNK_HEADER, CALLS, BUNDLE, CODED_TICKS = 24, 1, 4, 0
 LIVE_HEADER, SLOT_HEAD, HALF_HEAD, BATCH = 64 << 10, 64, 128, 63 << 10
 LOOP = (
     "import os\nfd = os.open('a.1', os.O_RDWR | os.O_CREAT)\n"
@@ -31,13 +31,16 @@ def plain_body(body, kind):
         start = at
         length, at = varint(body, at)
         has_stored = length or kind == BUNDLE
-        plain += body[start:at] * (2 if has_stored else 1)
+        head = body[start:at] * (2 if has_stored else 1)
         stored, at = varint(body, at) if has_stored else (0, at)
+        if stored != length and body[at] == CODED_TICKS:
+            plain, at = plain + body[start : at + stored], at + stored
+            continue
         column = ctypes.create_string_buffer(body[at : at + stored], length + 1)
         if stored != length:
             sizes = ctypes.c_size_t(length), ctypes.c_size_t(stored)
             zstd.ZSTD_decompress(column, sizes[0], body[at : at + stored], sizes[1])
-        plain, at = plain + column.raw[:length], at + stored
+        plain, at = plain + head + column.raw[:length], at + stored
     return plain
 
 
@@ -64,7 +67,7 @@ def seeds(directory):
     commands = [
         ["true"],
         ["sh", "-c", "echo a > a.1; mv a.1 a.2; cp a.2 b; cat missing; kill -9 $$"],
-        [PYTHON, "-S", "-c", LOOP.format(2000)],
+        [PYTHON, "-S", "-c", LOOP.format(4000)],
     ]
     for index, command in enumerate(commands):
         made = trace(*command, name=f"trace{index}", cwd=directory, status=None)
