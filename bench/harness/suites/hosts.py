@@ -28,7 +28,8 @@ def _job(bench: Bench, recorder: Command, is_inside: bool) -> Command:
     hosts = ",".join(f"node{number + 1}" for number in range(HOSTS))
     launcher: Command = [
         *f"mpirun.openmpi -np {HOSTS} -H {hosts} --bind-to none --mca btl self,tcp".split(),
-        *["--mca", "mpi_yield_when_idle", "1", "--mca", "plm_rsh_agent", compiled("agent.c")],
+        *["--mca", "mpi_yield_when_idle", "1", "--mca", "plm_rsh_agent"],
+        compiled("agent.c"),
     ]
     both = [*launcher, *recorder] if is_inside else [*recorder, *launcher]
     preloads = ["env", f"LD_PRELOAD={skew}", f"HOST_PRELOAD={skew}"]

@@ -30,6 +30,12 @@ def _bytes_of_times(pack: Path) -> int:
     return total
 
 
+def _packed(bench: Bench, build: Path, job: Job) -> Path:
+    trace = make_trace(bench, build, job)
+    read_trace(bench, build, "pack TRACE -o PACK")
+    return trace.with_name("pack")
+
+
 def measure(bench: Bench, names: Sequence[str]) -> Table:
     columns = ["Ranks", "Trace", "Pack", "Without timestamps"]
     table = Table("Packing a regular job, in bytes", columns)
@@ -38,19 +44,14 @@ def measure(bench: Bench, names: Sequence[str]) -> Table:
         table.notes.append(NO_BUILD)
         return table
 
-    def packed(job: Job) -> Path:
-        trace = make_trace(bench, build, job)
-        read_trace(bench, build, "pack TRACE -o PACK")
-        return trace.with_name("pack")
-
     for name in names:
         calls = bench.workloads.scaled(WORKLOADS[name])
         for ranks in RANKS:
-            pack = packed(Job(ranks, ranks * calls))
+            pack = _packed(bench, build, Job(ranks, ranks * calls))
             trace = sum(file.stat().st_size for file in pack.with_name("trace").iterdir())
             figures = [ranks, trace, pack.stat().st_size]
             # The times at which a chunk and a process end are stored among the other numbers.
-            steady = packed(Job(ranks, ranks * calls, "steady"))
+            steady = _packed(bench, build, Job(ranks, ranks * calls, "steady"))
             figures.append(steady.stat().st_size - _bytes_of_times(steady))
             table.rows.append([f"{number:,}" for number in figures])
         table.notes.append(f"Each rank makes {calls:,} calls.")
