@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import BUILD, IOTRAIL, iotrail, run
+from harness import BUILD, IOTRAIL, iotrail, run, trace
 
 pytestmark = pytest.mark.reader
 
@@ -43,3 +43,10 @@ def test_dump_has_each_call_once_and_in_order(made):
     places = [(int(row[4]), int(row[17])) for row in rows]
     assert places == sorted(places)
     assert sorted(number for _, number in places) == list(range(1, CALLS + 4 * ranks + 1))
+
+
+def test_the_example_of_a_missing_file_does_not_depend_on_who_read_it():
+    looks = "for i in $(seq 3000 -1 1); do test -e absent$i; done; true"
+    findings = trace("sh", "-c", looks).json("doctor")
+    (evidence,) = (each["evidence"] for each in findings if each["code"] == "failed-lookups")
+    assert "/absent1 or a name beside it" in evidence

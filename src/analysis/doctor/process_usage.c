@@ -288,11 +288,8 @@ static void add_failed_lookup(struct process_usage *gathered, const struct sampl
     struct tally *missing = &gathered->usage->missing;
     if (missing->count >= MAX_MISSING_DIRECTORIES && !tally_find(missing, key))
         return;
-    struct missing_names *names = tally_at(missing, key);
-    if (!names->calls++)
-        names->example = g_strdup(path);
-    else if (!names->vary)
-        names->vary = strcmp(path, names->example) != 0;
+    missing_names_merge(tally_at(missing, key),
+                        &(struct missing_names){.calls = 1, .example = (char *)path});
 }
 
 /* Programs meet many errors by design. These mean that data did not reach or leave the storage. */

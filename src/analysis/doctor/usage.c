@@ -99,6 +99,13 @@ void usage_init(struct usage *usage, struct ledger *files)
     };
 }
 
+void missing_names_merge(struct missing_names *into, const struct missing_names *from)
+{
+    into->calls += from->calls;
+    into->vary |= from->vary || (into->example && strcmp(into->example, from->example) != 0);
+    keep_example(&into->example, from->example);
+}
+
 void usage_merge(struct usage *into, struct usage *from)
 {
     for (size_t i = 0; i < from->groups.count; i++) {
@@ -108,11 +115,8 @@ void usage_merge(struct usage *into, struct usage *from)
     }
     ledger_take(into->files, &from->new_files);
     for (size_t i = 0; i < from->missing.count; i++) {
-        const struct missing_names *more = from->missing.entries[i].value;
-        struct missing_names *names = tally_at(&into->missing, from->missing.entries[i].key);
-        names->calls += more->calls;
-        names->vary |= more->vary || (names->example && strcmp(names->example, more->example) != 0);
-        keep_example(&names->example, more->example);
+        const struct tally_bucket *entry = &from->missing.entries[i];
+        missing_names_merge(tally_at(&into->missing, entry->key), entry->value);
     }
     file_group_merge(&into->own_files, &from->own_files);
     file_group_merge(&into->lookups, &from->lookups);

@@ -100,6 +100,8 @@ struct missing_names {
     uint64_t calls;
 };
 
+void missing_names_merge(struct missing_names *into, const struct missing_names *from);
+
 /* All parts share one ledger, which usage_finish frees. */
 struct ledger *usage_new_ledger(struct iotrail_trace *trace);
 void usage_init(struct usage *usage, struct ledger *files);
