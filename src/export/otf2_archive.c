@@ -2,15 +2,25 @@
 
 #include "export/otf2_archive.h"
 
+#include <setjmp.h>
+
 static _Thread_local OTF2_ErrorCode first_error;
+
+/* When a buffered write fails, OTF2 frees a buffer that the next flush or close would use. So the
+ * thread then flushes and closes nothing, and leaves a close that is under way. */
+static _Thread_local bool has_lost_buffer;
+static _Thread_local jmp_buf *way_out;
 
 static OTF2_ErrorCode keep_error(void *context, const char *file, uint64_t line,
                                  const char *function, OTF2_ErrorCode code, const char *format,
                                  va_list arguments)
 {
-    (void)context, (void)file, (void)line, (void)function, (void)format, (void)arguments;
+    (void)context, (void)file, (void)line, (void)format, (void)arguments;
     if (!first_error && code > OTF2_SUCCESS)
         first_error = code;
+    has_lost_buffer |= strcmp(function, "otf2_file_write_buffered") == 0;
+    if (has_lost_buffer && way_out)
+        longjmp(*way_out, 1);
     return code;
 }
 
@@ -26,11 +36,11 @@ char *otf2_take_failure(void)
     return failure;
 }
 
-static OTF2_FlushType always_flush(void *context, OTF2_FileType type, OTF2_LocationRef location,
-                                   void *caller, bool is_final)
+static OTF2_FlushType may_flush(void *context, OTF2_FileType type, OTF2_LocationRef location,
+                                void *caller, bool is_final)
 {
     (void)context, (void)type, (void)location, (void)caller, (void)is_final;
-    return OTF2_FLUSH;
+    return has_lost_buffer ? OTF2_NO_FLUSH : OTF2_FLUSH;
 }
 
 /* A writer flushes when it is refused a second chunk. By itself it would hold 128 MB. */
@@ -82,7 +92,7 @@ static OTF2_CallbackCode send_nothing(void)
 
 OTF2_Archive *otf2_open(const char *directory, bool is_primary, size_t definition_chunk)
 {
-    static const OTF2_FlushCallbacks flushing = {.otf2_pre_flush = always_flush};
+    static const OTF2_FlushCallbacks flushing = {.otf2_pre_flush = may_flush};
     static const OTF2_MemoryCallbacks memory = {allocate_chunk, free_chunk};
     static const OTF2_CollectiveCallbacks secondary = {
         .otf2_get_size = get_size,
@@ -109,6 +119,17 @@ OTF2_Archive *otf2_open(const char *directory, bool is_primary, size_t definitio
     else
         OTF2_Archive_SetCollectiveCallbacks(archive, &secondary, NULL, NULL, NULL);
     return archive;
+}
+
+void otf2_close(OTF2_Archive *archive)
+{
+    jmp_buf here;
+    if (has_lost_buffer)
+        return;
+    way_out = &here;
+    if (!setjmp(here))
+        OTF2_Archive_Close(archive);
+    way_out = NULL;
 }
 
 #endif

@@ -10,6 +10,8 @@ enum { OFFSET_ATTRIBUTE };
 /* Rank 0 opens the primary one first, which makes the directories and the anchor file. Any number
  * of others then add a file each; one for many would search a list of them for every new one. */
 OTF2_Archive *otf2_open(const char *directory, bool is_primary, size_t definition_chunk);
+/* With its writers and their files. */
+void otf2_close(OTF2_Archive *archive);
 
 /* The first that this thread met since it last asked: NULL, or a line for g_free. */
 char *otf2_take_failure(void);

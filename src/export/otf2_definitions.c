@@ -169,9 +169,7 @@ static void define_location(struct otf2_definitions *all, struct otf2_location l
         numbers[i] = define_handle(all, &handle, &files[handle.file]);
     }
     write_mapping(writer, OTF2_MAPPING_IO_HANDLE, numbers, location.handle_count);
-    OTF2_Archive_CloseDefWriter(archive, writer);
-    OTF2_Archive_CloseDefFiles(archive);
-    OTF2_Archive_Close(archive);
+    otf2_close(archive);
 }
 
 char *otf2_define_locations(void *context, struct wire *wire)
@@ -240,7 +238,7 @@ struct otf2_definitions *otf2_definitions_new(const char *directory,
 bool otf2_definitions_free(struct otf2_definitions *definitions)
 {
     bool has_location = definitions->process;
-    OTF2_Archive_Close(definitions->archive);
+    otf2_close(definitions->archive);
     tally_clear(&definitions->hosts, NULL);
     tally_clear(&definitions->regions, NULL);
     g_hash_table_unref(definitions->files);

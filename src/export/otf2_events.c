@@ -48,9 +48,7 @@ static void end_location(struct otf2 *otf2)
     struct wire *wire = &otf2->part->wire;
     struct otf2_location *location = &otf2->location;
     OTF2_EvtWriter_GetNumberOfEvents(otf2->events, &location->events);
-    OTF2_Archive_CloseEvtWriter(otf2->archive, otf2->events);
-    OTF2_Archive_CloseEvtFiles(otf2->archive);
-    OTF2_Archive_Close(g_steal_pointer(&otf2->archive));
+    otf2_close(g_steal_pointer(&otf2->archive));
     location->region_count = otf2->regions.count;
     location->file_count = g_hash_table_size(otf2->files);
     location->handle_count = otf2->used_handles->len;
