@@ -70,7 +70,7 @@ static int write_export(struct reading *reading)
             .path = output->path,
             .max_streams = (unsigned)MAX(given.streams, 0),
         });
-        error = unfinished_end(output, failure);
+        error = unfinished_end(output, failure ? failure : reading_failure(reading));
     }
     if (error)
         complain("%s", error);

@@ -2,6 +2,7 @@
 
 #include "cli/ranks.h"
 #include "cli/watcher.h"
+#include "reader/spill.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -156,6 +157,14 @@ static void keep_freed_memory(void)
     mallopt(M_MMAP_THRESHOLD, 4 << 20);
 }
 
+const char *reading_failure(const struct reading *reading)
+{
+    for (int i = 0; i < MAX_TRACES && reading->traces[i]; i++)
+        if (has_lacked_room(reading->traces[i]))
+            return "it would be incomplete";
+    return NULL;
+}
+
 int reading_main(const struct command *command, const struct reading_command *reader, int argc,
                  char **argv)
 {
@@ -172,6 +181,11 @@ int reading_main(const struct command *command, const struct reading_command *re
         reading.problems_shown = SIZE_MAX;
     } else if (is_open) {
         status = reader->read(&reading);
+        if (reading_failure(&reading)) {
+            status = STATUS_FAILED;
+            reading.output.at = reading.output.start;
+            reading.problems_shown = 0;
+        }
     }
     watcher_stop();
     int error = output_close(&reading.output);

@@ -35,7 +35,7 @@ static int write_report(struct reading *reading)
     struct unfinished *output = error ? NULL : ranks_begin_output(destination, false, &error);
     if (output) {
         int failure = write_page(reading, output->path);
-        error = unfinished_end(output, failure ? g_strerror(failure) : NULL);
+        error = unfinished_end(output, failure ? g_strerror(failure) : reading_failure(reading));
     }
     if (error)
         complain("%s", error);

@@ -1,6 +1,7 @@
 #include "analysis/stats_rows.h"
 #include "cli/reading.h"
 #include "export/tables.h"
+#include "reader/spill.h"
 
 static struct {
     char **by, **show;
@@ -133,9 +134,8 @@ static int print_stats(struct reading *reading)
     int error =
         stats_rows(reading->traces[0], &reading->filter, &query, wanted, print_rows, reading);
     if (error)
-        complain("cannot keep a temporary file in %s: %s; set TMPDIR to a directory with room",
-                 g_get_tmp_dir(), g_strerror(error));
-    return error ? STATUS_FAILED : STATUS_DONE;
+        report_no_room(reading->traces[0], error);
+    return STATUS_DONE;
 }
 
 static int stats_main(const struct command *command, int argc, char **argv)

@@ -3,6 +3,7 @@
 #include "export/arrow_column.h"
 #include "export/arrow_stream.h"
 #include "model/arguments.h"
+#include "reader/cursor.h"
 
 /* A batch ends early so that its offsets stay far below 2 GiB. */
 enum { MAX_ARGUMENT_BYTES = 64 << 20 };
@@ -226,5 +227,7 @@ char *iotrail_arrow_stream(struct iotrail_trace *trace, const struct iotrail_fil
     table->sites = table->own_sites = site_resolver_new();
     table->batch_rows = MAX_BATCH_ROWS;
     *stream = start_stream(table, trace);
-    return NULL;
+    if ((error = cursor_failure(table->cursor)))
+        release(stream);
+    return error;
 }

@@ -1,7 +1,7 @@
 #include "model/ledger.h"
 
 #include "model/partitions.h"
-#include "reader/trace.h"
+#include "reader/spill.h"
 
 enum { MOST_IN_MEMORY = 250000 };
 
@@ -93,7 +93,5 @@ void ledger_each(struct ledger *ledger, void (*visit)(void *context, uint64_t ke
             visit(context, ledger->held.entries[i].key, ledger->held.entries[i].value);
     }
     if (partitions->shelf.error)
-        trace_report(partitions->trace,
-                     "files were left out: counting them needs room in %s: %s; set TMPDIR",
-                     g_get_tmp_dir(), g_strerror(partitions->shelf.error));
+        report_no_room(partitions->trace, partitions->shelf.error);
 }

@@ -13,7 +13,7 @@ struct ledger_kind {
 
 struct ledger;
 
-/* If its temporary file fails, that is one of the trace's problems. */
+/* If its temporary file fails, the trace has lacked room: see report_no_room. */
 struct ledger *ledger_new(struct iotrail_trace *trace, const struct ledger_kind *kind);
 void ledger_free(struct ledger *ledger);
 

@@ -113,6 +113,8 @@ int team_order(const struct iotrail_filter *filter, const struct team_task *task
 static void send_problems(void)
 {
     struct wire wire = wire_new(team.trace);
+    bool lacked_room = team.trace->lacked_room;
+    WIRE(&wire, lacked_room);
     char *problem;
     for (size_t i = 0; (problem = (char *)iotrail_problem(team.trace, i)); i++)
         wire_text(&wire, &problem);
@@ -124,7 +126,11 @@ void team_conclude(int size)
 {
     struct wire wire = wire_new(team.trace);
     for (int rank = 1; rank < size; rank++) {
-        for (team_receive(rank, &wire); wire_has_more(&wire);) {
+        bool lacked_room = false;
+        team_receive(rank, &wire);
+        WIRE(&wire, lacked_room);
+        team.trace->lacked_room |= lacked_room;
+        while (wire_has_more(&wire)) {
             g_autofree char *problem = NULL;
             wire_text(&wire, &problem);
             trace_report(team.trace, "%s", problem);

@@ -135,6 +135,12 @@ bool cursor_is_empty(const struct iotrail_cursor *cursor)
     return !cursor->count;
 }
 
+char *cursor_failure(const struct iotrail_cursor *cursor)
+{
+    int error = cursor->spill ? spill_error(cursor->spill) : 0;
+    return error ? no_room_line(error) : NULL;
+}
+
 /* Among many streams, each event is far away in memory by the time that its turn comes. The second
  * is one of the top's children, and the third may be any of theirs. */
 ALWAYS_INLINE void prefetch_next(const struct iotrail_cursor *cursor)

@@ -12,3 +12,5 @@ bool cursor_is_empty(const struct iotrail_cursor *cursor);
 struct spill;
 /* Merges the runs, and takes over the spill. */
 struct iotrail_cursor *cursor_of_spill(struct iotrail_trace *trace, struct spill *spill);
+/* NULL, or why it gives no events, for g_free. */
+char *cursor_failure(const struct iotrail_cursor *cursor);

@@ -30,7 +30,7 @@ struct spill {
     struct iotrail_trace *trace;
     FILE *file;
     _Atomic off_t end;
-    atomic_bool has_failed;
+    atomic_int error;
     size_t run_count;
     struct spilled_run runs[];
 };
@@ -45,11 +45,29 @@ FILE *nameless_file(void)
     return fdopen(fd, "w+b");
 }
 
+char *no_room_line(int error)
+{
+    return g_strdup_printf(
+        "cannot keep a temporary file in %s: %s; set TMPDIR to a directory with room",
+        g_get_tmp_dir(), g_strerror(error));
+}
+
+void report_no_room(struct iotrail_trace *trace, int error)
+{
+    g_autofree char *line = no_room_line(error);
+    trace->lacked_room = true;
+    trace_report(trace, "%s", line);
+}
+
+bool has_lacked_room(const struct iotrail_trace *trace)
+{
+    return trace->lacked_room;
+}
+
 static void fail(struct spill *spill, int error)
 {
-    spill->has_failed = true;
-    trace_report(spill->trace, "calls were left out: sorting them needs room in %s: %s; set TMPDIR",
-                 g_get_tmp_dir(), g_strerror(error));
+    if (!atomic_exchange(&spill->error, error))
+        report_no_room(spill->trace, error);
 }
 
 struct spill *spill_new(struct iotrail_trace *trace, size_t run_count)
@@ -74,6 +92,11 @@ void spill_free(struct spill *spill)
     }
     g_clear_pointer(&spill->file, fclose);
     g_free(spill);
+}
+
+int spill_error(const struct spill *spill)
+{
+    return spill->error;
 }
 
 size_t spill_run_count(const struct spill *spill)
@@ -128,8 +151,7 @@ static void write_block(struct spilled_run *run, size_t length)
 void spilled_run_write(struct spilled_run *run, struct iotrail_cursor *cursor)
 {
     size_t length = 0;
-    for (const struct iotrail_event *event;
-         !run->spill->has_failed && (event = iotrail_next(cursor));) {
+    for (const struct iotrail_event *event; !run->spill->error && (event = iotrail_next(cursor));) {
         size_t count = flat_event_words(event);
         if (unlikely(count > run->capacity))
             make_room(run, count);
@@ -150,7 +172,7 @@ void spilled_run_write(struct spilled_run *run, struct iotrail_cursor *cursor)
 
 static NEVER_INLINE bool read_block(struct spilled_run *run)
 {
-    if (run->next_block == run->blocks->len)
+    if (run->next_block == run->blocks->len || run->spill->error)
         return false;
     struct block block = g_array_index(run->blocks, struct block, run->next_block++);
     errno = EIO;

@@ -76,6 +76,7 @@ struct iotrail_trace {
     unsigned newer_version;
     _Atomic unsigned retainers;
     _Atomic uint64_t progress;
+    _Atomic bool lacked_room; /* for a temporary file, so results are not whole */
 
     GMutex lock; /* for what follows, which grows as cursors read */
     GPtrArray *problems;

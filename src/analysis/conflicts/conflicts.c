@@ -1,6 +1,7 @@
 #include "analysis/conflicts/conflicts.h"
 
 #include "analysis/conflicts/judge.h"
+#include "reader/spill.h"
 
 enum { DEFAULT_MEMORY = 500 << 20 };
 
@@ -93,9 +94,7 @@ struct conflicts conflicts_find(struct iotrail_trace *trace, const struct iotrai
         judge_steps(&survey, log, order == ORDER_TIMESTAMPS, &findings);
     }
     if (sorting.error && !conflicts.error)
-        conflicts.error = g_strdup_printf(
-            "cannot keep a temporary file in %s: %s; set TMPDIR to a directory with room",
-            g_get_tmp_dir(), g_strerror(sorting.error));
+        conflicts.error = no_room_line(sorting.error);
     if (!conflicts.error) {
         findings_tabulate(&findings, &survey, places, order, &conflicts);
         note_gaps(&survey, &findings, &conflicts);
