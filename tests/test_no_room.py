@@ -1,6 +1,7 @@
 """A command that runs out of room gives no result, and says so."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,13 @@ def test_dump_prints_no_call_if_the_file_fills_up(many_threads):
     result = run("prlimit", "--fsize=500000", IOTRAIL, "dump", many_threads, status=1)
     assert len(result.stdout.splitlines()) <= 1
     assert "File too large" in result.stderr or "No space" in result.stderr
+
+
+def test_the_cause_is_not_lost_among_other_problems(many_threads):
+    trace = Path(shutil.copytree(many_threads, "trace"))
+    for number in range(200):
+        (trace / f"other{number}.1.iot").touch()
+    assert LINE in iotrail("dump", trace, env=ABSENT, status=1).stderr
 
 
 def test_no_export_is_left(many_threads):

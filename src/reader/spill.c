@@ -54,9 +54,11 @@ char *no_room_line(int error)
 
 void report_no_room(struct iotrail_trace *trace, int error)
 {
-    g_autofree char *line = no_room_line(error);
-    trace->lacked_room = true;
-    trace_report(trace, "%s", line);
+    /* Not by trace_report, which may have had its fill of lesser problems. */
+    g_mutex_lock(&trace->lock);
+    if (!atomic_exchange(&trace->lacked_room, true))
+        g_ptr_array_add(trace->problems, no_room_line(error));
+    g_mutex_unlock(&trace->lock);
 }
 
 bool has_lacked_room(const struct iotrail_trace *trace)
