@@ -1,5 +1,5 @@
 /* The ranks get the parts in turn, and the threads of each help themselves to its parts. Only the
- * calling thread speaks to other ranks. Rank 0 asks for each of their messages, and in the end says
+ * calling thread speaks to other ranks. Rank 0 asks for each of their parts, and in the end says
  * that it wants no more, so that a failure anywhere leaves nothing in flight. */
 #include "model/parts.h"
 
@@ -32,6 +32,7 @@ struct crew {
     part_taker *take; /* these two on rank 0 */
     void *context;
     bool is_serving, is_dismissed;
+    bool owes_more; /* of the part that it was asked for */
     atomic_size_t next_turn;
     _Atomic bool is_stopped;
 
@@ -59,8 +60,8 @@ static void stop(struct crew *crew, char *failure)
 
 static bool is_asked(struct crew *crew)
 {
-    bool wants_more = false;
-    if (!crew->is_dismissed)
+    bool wants_more = crew->owes_more;
+    if (!wants_more && !crew->is_dismissed)
         team_receive_bytes(0, &wants_more, sizeof wants_more);
     crew->is_dismissed = !wants_more;
     return wants_more;
@@ -72,10 +73,12 @@ static enum sequel deliver(struct crew *crew, GString *message)
     enum sequel sequel = (enum sequel)message->str[message->len - 1];
     struct wire wire = {crew->plan->trace, message, .is_receiving = true};
     if (crew->is_serving) {
-        if (is_asked(crew))
+        if (is_asked(crew)) {
             team_send(0, &wire);
-        else
+            crew->owes_more = sequel == GOES_ON;
+        } else {
             stop(crew, NULL);
+        }
     } else if (g_string_truncate(message, message->len - 1)->len && !crew->is_stopped) {
         char *failure =
             sequel == IS_FAILURE ? g_strdup(message->str) : crew->take(crew->context, &wire);
@@ -292,7 +295,7 @@ static void serve(struct crew *crew)
         deliver_own_part(crew, turn);
     g_autofree char *failure = end_crew(crew);
     g_autoptr(GString) message = g_string_append_c(g_string_new(failure), IS_FAILURE);
-    while (is_asked(crew))
+    for (; is_asked(crew); crew->owes_more = false)
         team_send(0, &(struct wire){.message = message});
 }
 
@@ -333,10 +336,10 @@ static int enlist(const struct plan *plan, int size, int *members)
 
 static void deliver_part_of(struct crew *crew, int rank, struct wire *wire)
 {
-    do {
-        team_send_bytes(rank, &(bool){true}, sizeof(bool));
+    team_send_bytes(rank, &(bool){true}, sizeof(bool));
+    do
         team_receive(rank, wire);
-    } while (deliver(crew, wire->message) == GOES_ON && !crew->is_stopped);
+    while (deliver(crew, wire->message) == GOES_ON);
 }
 
 char *parts_make(const struct plan *plan, const struct part_maker *maker, part_taker *take,

@@ -17,7 +17,7 @@ COMMANDS = [
     "report TRACE -o OUT",
     "dump TRACE --format csv",
     "export TRACE --to perfetto -o /dev/null",
-    "export TRACE --to otf2 -o OUT",
+    "export TRACE --to parquet -o OUT",
 ]
 
 
