@@ -2,6 +2,7 @@
 
 #include "model/file_class.h"
 #include "model/file_pattern.h"
+#include "model/shown.h"
 
 #include <string.h>
 
@@ -210,11 +211,11 @@ ALWAYS_INLINE struct field_value field_read(struct field_reader *reader,
     case FIELD_ARGS:
         return arguments_of(reader, call);
     case FIELD_RANK:
-        return number(call->process->rank < 0 ? IOTRAIL_NONE : call->process->rank);
+        return number(shown_rank(call->process));
     case FIELD_PID:
-        return number(call->process->pid ? call->process->pid : IOTRAIL_NONE);
+        return number(shown_pid(call->process));
     case FIELD_TID:
-        return number(call->tid ? call->tid : IOTRAIL_NONE);
+        return number(shown_tid(call));
     case FIELD_SIZE:
         return number(request_size(call, traits_of(&reader->traits, function)));
     case FIELD_SIZE_BIN:
@@ -226,13 +227,13 @@ ALWAYS_INLINE struct field_value field_read(struct field_reader *reader,
     case FIELD_RET:
         return number(call->ret);
     case FIELD_ERRNO:
-        return number(call->error ? call->error : IOTRAIL_NONE);
+        return number(shown_errno(call));
     case FIELD_DEPTH:
         return number(call->depth);
     case FIELD_ID:
         return number((int64_t)call->id);
     case FIELD_PARENT:
-        return number(call->parent ? (int64_t)call->parent->id : IOTRAIL_NONE);
+        return number(shown_parent(call));
     case FIELD_START:
         return number(iotrail_shown_start(call));
     case FIELD_END:

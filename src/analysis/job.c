@@ -1,6 +1,7 @@
 #include "analysis/job.h"
 
 #include "model/number_set.h"
+#include "model/shown.h"
 #include "model/tally.h"
 #include "reader/filter.h"
 
@@ -148,7 +149,7 @@ struct table *endings_table(struct iotrail_trace *trace, const struct iotrail_fi
         table_add_integer(table, group->processes);
         table_give_text(table, number_set_text(&group->ranks, SIZE_MAX));
         table_give_text(table, program ? g_path_get_basename(program) : NULL);
-        table_add_integer(table, group->first->pid ? group->first->pid : IOTRAIL_NONE);
+        table_add_integer(table, shown_pid(group->first));
     }
     tally_clear(&groups, clear_group);
     return table;

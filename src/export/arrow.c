@@ -3,19 +3,18 @@
 #include "export/arrow_column.h"
 #include "export/arrow_stream.h"
 #include "model/arguments.h"
+#include "model/shown.h"
 #include "reader/cursor.h"
 
 /* A batch ends early so that its offsets stay far below 2 GiB. */
 enum { MAX_ARGUMENT_BYTES = 64 << 20 };
 
-#define OR_NULL(value, is_null) ((is_null) ? IOTRAIL_NONE : (int64_t)(value))
-
 /* Each column's name, its type, and how a row is set. */
 #define COLUMNS(X) \
     X(host, ARROW_CATEGORY, LASTING_TEXT(event->process->host)) \
-    X(pid, ARROW_INT32, NUMBER(OR_NULL(event->process->pid, !event->process->pid))) \
-    X(tid, ARROW_INT32, NUMBER(OR_NULL(event->tid, !event->tid))) \
-    X(rank, ARROW_INT32, NUMBER(OR_NULL(event->process->rank, event->process->rank < 0))) \
+    X(pid, ARROW_INT32, NUMBER(shown_pid(event->process))) \
+    X(tid, ARROW_INT32, NUMBER(shown_tid(event))) \
+    X(rank, ARROW_INT32, NUMBER(shown_rank(event->process))) \
     X(start_ns, ARROW_INT64, NUMBER(iotrail_shown_start(event))) \
     X(end_ns, ARROW_INT64, NUMBER(iotrail_shown_end(event))) \
     X(layer, ARROW_CATEGORY, LASTING_TEXT(event->function->layer_name)) \
@@ -27,10 +26,10 @@ enum { MAX_ARGUMENT_BYTES = 64 << 20 };
     X(bytes, ARROW_INT64, NUMBER(event->bytes)) \
     X(failed, ARROW_BOOL, arrow_set_bool(column, row, event->outcome == IOTRAIL_FAILED)) \
     X(ret, ARROW_INT64, NUMBER(event->ret)) \
-    X(errno, ARROW_INT32, NUMBER(OR_NULL(event->error, !event->error))) \
+    X(errno, ARROW_INT32, NUMBER(shown_errno(event))) \
     X(depth, ARROW_INT32, NUMBER(event->depth)) \
     X(id, ARROW_INT64, NUMBER((int64_t)event->id)) \
-    X(parent, ARROW_INT64, NUMBER(OR_NULL(event->parent_id, !event->parent_id))) \
+    X(parent, ARROW_INT64, NUMBER(shown_parent(event))) \
     X(site, ARROW_CATEGORY, set_site(table, column, row, event->site)) \
     X(args, ARROW_TEXT, set_arguments(table, column, row, event))
 

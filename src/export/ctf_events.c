@@ -2,6 +2,7 @@
 
 #include "export/ctf_metadata.h"
 #include "export/exporter.h"
+#include "model/shown.h"
 #include "model/tally.h"
 
 struct known_function {
@@ -117,8 +118,7 @@ ALWAYS_INLINE void add_text(struct walk *walk, enum scope scope, const char *nam
 
 ALWAYS_INLINE void add_rank(struct walk *walk)
 {
-    int rank = walk->event->process->rank;
-    add_number(walk, CONTEXT, "rank", rank < 0 ? IOTRAIL_NONE : rank);
+    add_number(walk, CONTEXT, "rank", shown_rank(walk->event->process));
 }
 
 ALWAYS_INLINE void add_parameter(struct walk *walk, const char *group, size_t index,
@@ -151,11 +151,10 @@ ALWAYS_INLINE void add_call(struct walk *walk, const struct known_function *know
     add_number(walk, PAYLOAD, "bytes", event->bytes);
     add_number(walk, PAYLOAD, "failed", event->outcome == IOTRAIL_FAILED);
     add_number(walk, PAYLOAD, "ret", event->ret);
-    add_number(walk, PAYLOAD, "errno", event->error ? event->error : IOTRAIL_NONE);
+    add_number(walk, PAYLOAD, "errno", shown_errno(event));
     add_number(walk, PAYLOAD, "depth", event->depth);
     add_number(walk, PAYLOAD, "id", (int64_t)event->id);
-    add_number(walk, PAYLOAD, "parent",
-               event->parent_id ? (int64_t)event->parent_id : IOTRAIL_NONE);
+    add_number(walk, PAYLOAD, "parent", shown_parent(event));
     add_text(walk, PAYLOAD, "site", event->site,
              event->site && needs_text ? site_text(encoder, event->site) : "");
     for (size_t i = 1; i < event->function->parameter_count; i++) {

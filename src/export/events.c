@@ -1,6 +1,7 @@
 #include "export/events.h"
 
 #include "model/arguments.h"
+#include "model/shown.h"
 #include "model/sites.h"
 #include "reader/relay.h"
 #include "reader/workers.h"
@@ -92,9 +93,9 @@ static void write_thread(struct output *output, struct printer *printer,
     }
     put_string(output, printer->format == FORMAT_JSON ? "{\"host\":" : "");
     put_text(output, printer, process->host);
-    put_field(output, printer, "pid", process->pid ? process->pid : IOTRAIL_NONE);
-    put_field(output, printer, "tid", event->tid ? event->tid : IOTRAIL_NONE);
-    put_field(output, printer, "rank", process->rank < 0 ? IOTRAIL_NONE : process->rank);
+    put_field(output, printer, "pid", shown_pid(process));
+    put_field(output, printer, "tid", shown_tid(event));
+    put_field(output, printer, "rank", shown_rank(process));
 }
 
 static void write_function(struct output *output, struct printer *printer,
@@ -206,11 +207,10 @@ static void put_row(struct output *output, struct printer *printer,
     put_key(output, printer, "failed");
     put_string(output, event->outcome == IOTRAIL_FAILED ? "true" : "false");
     put_field(output, printer, "ret", event->ret);
-    put_field(output, printer, "errno", event->error ? event->error : IOTRAIL_NONE);
+    put_field(output, printer, "errno", shown_errno(event));
     put_field(output, printer, "depth", event->depth);
     put_field(output, printer, "id", (int64_t)event->id);
-    put_field(output, printer, "parent",
-              event->parent_id ? (int64_t)event->parent_id : IOTRAIL_NONE);
+    put_field(output, printer, "parent", shown_parent(event));
     put_key(output, printer, "site");
     put_site(output, printer, event);
     put_key(output, printer, "args");

@@ -4,6 +4,7 @@
 #include "export/summary.h"
 #include "export/tables.h"
 #include "model/arguments.h"
+#include "model/shown.h"
 #include "model/sites.h"
 
 static const struct table_column columns[] = {
@@ -21,9 +22,9 @@ static void add_thread(struct table *table, const struct iotrail_event *call)
     const struct iotrail_process *process = call->process;
     table_give_text(table, ending_text(process));
     table_add_text(table, process->host);
-    table_add_integer(table, process->pid ? process->pid : IOTRAIL_NONE);
-    table_add_integer(table, call->tid ? call->tid : IOTRAIL_NONE);
-    table_add_integer(table, process->rank < 0 ? IOTRAIL_NONE : process->rank);
+    table_add_integer(table, shown_pid(process));
+    table_add_integer(table, shown_tid(call));
+    table_add_integer(table, shown_rank(process));
 }
 
 static void add_call(struct table *table, struct open_level level, struct argument_printer *printer,

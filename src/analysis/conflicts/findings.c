@@ -1,5 +1,6 @@
 #include "analysis/conflicts/findings.h"
 
+#include "model/shown.h"
 #include "model/sites.h"
 
 static const struct {
@@ -100,7 +101,7 @@ static void add_call(struct table *table, struct site_resolver *resolver,
                      const struct iotrail_process *process, const struct access_call *access,
                      const struct call_place *place)
 {
-    table_add_integer(table, process->rank < 0 ? IOTRAIL_NONE : process->rank);
+    table_add_integer(table, shown_rank(process));
     table_add_integer(table, process->pid);
     table_add_integer(table, (int64_t)access->id);
     table_add_real(table, (double)access->start_ns / 1e9);
