@@ -17,6 +17,15 @@ ALWAYS_INLINE int digit_count(uint64_t number)
     return count + (number >= 10) + (number >= 100) + (number >= 1000);
 }
 
+/* Returns the number without its sign. */
+ALWAYS_INLINE uint64_t write_sign(char **out, int64_t number)
+{
+    if (likely(number >= 0))
+        return (uint64_t)number;
+    *(*out)++ = '-';
+    return 0 - (uint64_t)number;
+}
+
 /* One in each byte, the first lowest. All halves, and then all quarters, are divided at once. */
 ALWAYS_INLINE uint64_t eight_digits(uint64_t below_1e8)
 {

@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/digits.h"
+
 #include <string.h>
 
 struct text text_in(char *buffer, size_t capacity)
@@ -27,13 +29,7 @@ void text_add(struct text *text, const char *string)
 
 void text_add_number(struct text *text, int64_t number)
 {
-    char digits[20];
-    char *first = digits + sizeof digits;
-    uint64_t rest = number < 0 ? 0 - (uint64_t)number : (uint64_t)number;
-    do
-        *--first = (char)('0' + rest % 10);
-    while (rest /= 10);
-    if (number < 0)
-        *--first = '-';
-    text_add_bytes(text, first, (size_t)(digits + sizeof digits - first));
+    char digits[DIGITS_ROOM], *first = digits;
+    uint64_t size = write_sign(&first, number);
+    text_add_bytes(text, digits, (size_t)(write_digits(first, size) - digits));
 }

@@ -72,14 +72,6 @@ void put_spaces(struct output *output, int count)
             (char *)memset(output_reserve(output, (size_t)count), ' ', (size_t)count) + count;
 }
 
-ALWAYS_INLINE uint64_t write_sign(char **out, int64_t number)
-{
-    if (likely(number >= 0))
-        return (uint64_t)number;
-    *(*out)++ = '-';
-    return 0 - (uint64_t)number;
-}
-
 void put_number(struct output *output, int64_t number)
 {
     char *out = output_reserve(output, DIGITS_ROOM);
