@@ -1,5 +1,7 @@
 #include "model/happens_before_log.h"
 
+#include "reader/spill.h"
+
 #include <errno.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -13,7 +15,7 @@ struct process_log {
 };
 
 struct step_log {
-    int fd;
+    FILE *file;
     atomic_int error;
     _Atomic int64_t size;
     size_t reading_steps; /* divides BLOCK_STEPS */
@@ -27,9 +29,8 @@ struct step_log *step_log_new(size_t process_count)
     log->process_count = process_count;
     log->reading_steps =
         CLAMP(ALL_READING_STEPS >> g_bit_storage(process_count), FEWEST_READING_STEPS, BLOCK_STEPS);
-    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "iotrail-XXXXXX", NULL);
-    log->fd = g_mkstemp(path);
-    if (log->fd < 0 || unlink(path) != 0)
+    log->file = nameless_file();
+    if (!log->file)
         log->error = errno;
     return log;
 }
@@ -40,8 +41,7 @@ void step_log_free(struct step_log *log)
         g_clear_pointer(&log->processes[i].blocks, g_array_unref);
         g_free(log->processes[i].buffer);
     }
-    if (log->fd >= 0)
-        close(log->fd);
+    g_clear_pointer(&log->file, fclose);
     g_free(log);
 }
 
@@ -52,7 +52,7 @@ int step_log_error(const struct step_log *log)
 
 static void write_at(struct step_log *log, const void *bytes, size_t size, int64_t at)
 {
-    ssize_t written = log->error ? (ssize_t)size : pwrite(log->fd, bytes, size, at);
+    ssize_t written = log->error ? (ssize_t)size : pwrite(fileno(log->file), bytes, size, at);
     if (written != (ssize_t)size)
         log->error = written < 0 ? errno : ENOSPC;
 }
@@ -110,7 +110,8 @@ bool step_log_next(struct step_log *log, size_t process, struct step *step)
         size_t size = MIN(log->reading_steps, own->count - own->next) * sizeof *step;
         if (!own->buffer)
             own->buffer = g_malloc(size);
-        ssize_t got = pread(log->fd, own->buffer, size, place_of(own, own->next));
+        ssize_t got =
+            log->file ? pread(fileno(log->file), own->buffer, size, place_of(own, own->next)) : 0;
         if (got != (ssize_t)size && !log->error)
             log->error = got < 0 ? errno : EIO;
     }
